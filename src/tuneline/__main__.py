@@ -1,0 +1,33 @@
+"""The entry point of both `python -m tuneline` and the `tuneline` script."""
+
+import gc
+import os
+import sys
+from pathlib import Path
+
+
+def _restart_with_project_code() -> None:
+    """A DVC experiment runs in a copy of the repository, and must run that copy's code."""
+    project = Path("src/tuneline")
+    if (project / "__main__.py").is_file() and not project.samefile(Path(__file__).parent):
+        paths = [str(project.parent.resolve()), *filter(None, [os.environ.get("PYTHONPATH")])]
+        command = [sys.executable, "-P", "-m", "tuneline", *sys.argv[1:]]
+        os.execve(sys.executable, command, os.environ | {"PYTHONPATH": os.pathsep.join(paths)})
+
+
+def main() -> None:
+    # Parallel work is by fit. More threads inside one would also change its rounding.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+        os.environ[variable] = "1"
+    # Collecting garbage during imports, and again at exit, takes a third of a short run.
+    gc.set_threshold(200_000)
+    from tuneline.cli import run
+
+    code = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)
+
+
+if __name__ == "__main__":
+    _restart_with_project_code()
+    main()

@@ -1,0 +1,166 @@
+"""Arguments in, one call out. Each command imports what it needs only when it runs."""
+
+import importlib
+import io
+import os
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from tuneline import __version__
+from tuneline.errors import TunelineError
+
+app = typer.Typer(
+    help="Tune models on tables, and keep every result under DVC.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+STAGES = {
+    "prepare": "Stage: check the table, and fix the test rows and folds.",
+    "train": "Stage: fit and cross-validate the `train` hyperparameters.",
+    "tune": "Stage: search for hyperparameters, and refit the winner.",
+    "evaluate": "Stage: score both models and a baseline on the test rows.",
+}
+
+
+class Model(StrEnum):
+    tuned = "tuned"
+    trained = "trained"
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"tuneline {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, Option("--version", help="Print the version.", callback=_print_version, is_eager=True)] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def init(
+    data: Annotated[Path, Option(help="A table, or a folder with a train and a test file.")],
+    target: Annotated[str, Option(help="The column to predict.")],
+    task: Annotated[str, Option(help="auto, classification or regression.")] = "auto",
+    positive: Annotated[str | None, Option(help="The positive one of two classes.")] = None,
+    row_id: Annotated[str | None, Option("--id", help="A column that names each row.")] = None,
+    drop: Annotated[list[str] | None, Option(help="A column to leave out. Repeatable.")] = None,
+    keep: Annotated[list[str] | None, Option(help="A column to use despite the checks.")] = None,
+    group: Annotated[str | None, Option(help="Keep rows that share this column together.")] = None,
+    time: Annotated[str | None, Option(help="Test on the latest rows by this column.")] = None,
+) -> None:
+    """Make the current folder a tuneline project."""
+    from tuneline.project.init import init_project
+
+    columns = {"target": target, "positive": positive, "id": row_id, "drop": drop, "keep": keep}
+    init_project(data, {"task": task, **columns}, {"group": group, "time": time})
+
+
+def _add_stage(name: str) -> None:
+    @app.command(name, help=STAGES[name])
+    def stage() -> None:
+        importlib.import_module(f"tuneline.stages.{name}").run()
+
+
+for _name in STAGES:
+    _add_stage(_name)
+
+
+@app.command()
+def adopt() -> None:
+    """Copy the search's winner into `train` in params.yaml."""
+    from tuneline.project.adopt import adopt_winner
+
+    adopt_winner()
+
+
+@app.command()
+def predict(
+    file: Annotated[Path, Argument(help="A table with the columns that training used.")],
+    output: Annotated[Path, Option(help="The CSV file to write.")],
+    model: Model = Model.tuned,
+    trust: Annotated[list[str] | None, Option(help="A type that your own model may hold.")] = None,
+) -> None:
+    """Apply a saved model to a table."""
+    from tuneline.commands.predict import predict_file
+
+    predict_file(file, output, model.value, trust or [])
+
+
+@app.command()
+def score(
+    file: Annotated[Path, Argument(help="A table of true values and predictions.")],
+    truth: Annotated[str, Option(help="The column of true values.")],
+    predicted: Annotated[str | None, Option(help="The column of predicted labels or numbers.")] = None,
+    probability: Annotated[list[str] | None, Option(help="The positive class's column, or one for each class.")] = None,
+    positive: Annotated[str | None, Option(help="The positive one of two classes.")] = None,
+    beta: Annotated[float, Option(help="The weight of recall in f_beta.", min=1e-9, max=1000)] = 1.0,
+    task: Annotated[str, Option(help="auto, classification or regression.")] = "auto",
+    logits: Annotated[bool, Option("--logits", help="Apply softmax to raw scores.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print flat JSON.")] = False,
+) -> None:
+    """Print every metric for predictions from any tool."""
+    from tuneline.commands.score import Request, score_file
+
+    score_file(Request(file, truth, predicted, probability or [], positive, beta, task, logits), as_json)
+
+
+@app.command()
+def compare(
+    base: Annotated[str, Argument(help="A commit, branch, tag or experiment.")] = "HEAD",
+    head: Annotated[str, Argument(help="Another one.")] = "workspace",
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    check: Annotated[bool, Option("--check", help="Exit 1 on a real regression, or stale runs.")] = False,
+    tolerance: Annotated[float, Option(help="The loss that --check allows.", min=0)] = 0.0,
+    merge_base: Annotated[bool, Option("--merge-base", help="Start where HEAD branched from BASE.")] = False,
+    github: Annotated[bool, Option("--github", help="Also write the job summary and comment.")] = False,
+) -> None:
+    """Say whether the change between two revisions is real, in Markdown."""
+    from tuneline.review.compare import compare_revisions
+
+    failures = compare_revisions(base, head, tolerance if check else None, as_json, merge_base, github)
+    raise typer.Exit(1 if failures else 0)
+
+
+@app.command()
+def report(
+    revisions: Annotated[list[str] | None, Argument(help="Default: the workspace.")] = None,
+    output: Annotated[Path | None, Option(help="The HTML file to write.")] = None,
+    images: Annotated[Path | None, Option(help="A folder for the plots as PNG.")] = None,
+) -> None:
+    """Write one page of verdicts, metrics and plots that opens offline."""
+    from tuneline.review.report import write_report
+
+    write_report(revisions or ["workspace"], output, images)
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command, and return its exit code."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    code = 0
+    try:
+        app(arguments, prog_name="tuneline")
+    except SystemExit as stop:
+        code = stop.code if isinstance(stop.code, int) else 0
+    except TunelineError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except OSError as error:
+        where = f"{os.path.relpath(error.filename)}: " if isinstance(error.filename, str) else ""
+        print(f"error: {where}{error.strerror or error}. Fix that, then run again.", file=sys.stderr)
+        return 2
+    if code == 130:
+        print("Interrupted. Run it again to go on: finished fits are kept.", file=sys.stderr)
+    return code

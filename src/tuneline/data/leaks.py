@@ -1,0 +1,103 @@
+"""Finding a column that restates the target."""
+
+import numpy as np
+
+from tuneline.arrays import Array
+from tuneline.data.columns import ID_NAME
+from tuneline.data.dataset import TrainingRows
+from tuneline.errors import TunelineError, listed
+
+RESTATES = 0.99
+SUSPICIOUS = 0.95
+MOST_ROWS = 20_000
+# On fewer rows, an honest measurement can separate the classes perfectly, as in iris.
+FEWEST_ROWS_TO_CONVICT_A_MEASUREMENT = 300
+FEWEST_ROWS = 15
+
+
+def _leak(columns: list[str], target: str) -> TunelineError:
+    return TunelineError(
+            f"The column {listed(columns)} restates the target {target!r}, so scores would be "
+            "perfect and mean nothing. List it under data.drop in params.yaml (or init --drop). "
+            "If it is really known before the target, list it under data.keep (init --keep). "
+            "If it names groups of rows, such as customers, set split.group (init --group)."
+        )
+
+
+def _class_skill(values: Array, target: Array, is_category: bool) -> float:
+    """How much more often neighbours in this column share a class than any two rows do."""
+    order = np.argsort(values, kind="stable")
+    values, target = values[order], target[order]
+    shares = np.bincount(target) / len(target)
+    by_chance = 1 - float(np.square(shares).sum())
+    changes, ties = target[1:] != target[:-1], values[1:] == values[:-1]
+    if not by_chance:
+        return 0.0
+    skill = 0.0
+    if ties.mean() > 0.5:
+        skill = 1 - changes[ties].mean() / by_chance
+        # A class whose rows are all alone in their categories has not been explained.
+        skill *= np.isin(target[target != shares.argmax()], target[1:][ties]).mean() > 0.5
+    if not is_category:
+        needed = np.count_nonzero(shares) - 1
+        ordered = 1 - (changes.sum() - needed) / (by_chance * len(changes))
+        if len(values) < FEWEST_ROWS_TO_CONVICT_A_MEASUREMENT:
+            ordered = min(ordered, SUSPICIOUS)
+        skill = max(skill, ordered)
+    return float(skill)
+
+
+def _number_skill(values: Array, target: Array, is_category: bool) -> float:
+    """1 for a copy in other units or rounding: the two never disagree on the order of rows."""
+    if is_category:
+        order = np.argsort(values, kind="stable")
+        ties = np.diff(values[order]) == 0
+        same = (np.diff(target[order]) == 0)[ties].mean() if ties.mean() > 0.5 else 0.0
+        by_chance = (np.diff(target) == 0).mean()
+        return float((same - by_chance) / (1 - by_chance)) if by_chance < 1 else 0.0
+    known = np.isfinite(values)
+    values, target = values[known], target[known]
+    if known.mean() < 0.5 or len(np.unique(values)) < min(10, len(np.unique(target))):
+        return 0.0
+    steps = [np.diff(one[np.lexsort((one, target))]) for one in (values, -values)]
+    moves = np.count_nonzero(steps[0])
+    return 1 - 2 * min(np.count_nonzero(step < 0) for step in steps) / moves if moves else 0.0
+
+
+def skill_alone(values: Array, target: Array, is_category: bool) -> float:
+    """From about 0 for an unrelated column to 1 for the target itself. Rows come shuffled."""
+    if len(target) < FEWEST_ROWS:
+        return 0.0
+    # Gaps are a value of their own: being empty can give the target away too.
+    values = np.nan_to_num(values, nan=np.inf)
+    with np.errstate(invalid="ignore"):
+        measure = _class_skill if target.dtype.kind == "i" else _number_skill
+        return measure(values, target, is_category)
+
+
+def check_columns(rows: TrainingRows, keep: list[str]) -> list[str]:
+    """Stop on a column that restates the target, and return notes on those that come close."""
+    # One row of each unit, in hash order, so that neither copies nor file order count as skill.
+    sample = np.unique(rows.units, return_index=True)[1][:MOST_ROWS]
+    target, slices = rows.target[sample], rows.schema.feature_slices()
+    restating, notes = [], []
+    for column in rows.schema.columns:
+        if column.name in keep:
+            continue
+        values = rows.features[sample, slices[column.name].start]
+        skill = skill_alone(values, target, column.kind == "category")
+        if skill >= RESTATES:
+            restating.append(column.name)
+        elif skill >= SUSPICIOUS:
+            notes.append(
+                f"{column.name!r} alone all but gives the target. If it is not known "
+                "beforehand, list it under data.drop."
+            )
+        elif ID_NAME.search(column.name):
+            notes.append(
+                f"{column.name!r} looks like an id that rows share. If new rows will bring new "
+                "ids, set split.group to it, or the scores will be too good."
+            )
+    if restating:
+        raise _leak(restating, rows.schema.target)
+    return notes

@@ -1,0 +1,178 @@
+"""From the user's table to training rows and test rows."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tuneline.arrays import Array, digest, scramble
+from tuneline.data.columns import FeatureReader, LeftOut, comparable_values, infer_column
+from tuneline.data.dataset import Column, Schema, TrainingRows
+from tuneline.data.header import match_columns, name_key
+from tuneline.data.leaks import check_columns
+from tuneline.data.reader import Table
+from tuneline.data.source import Part, read_parts, row_names
+from tuneline.data.splits import ALWAYS_TRAINS, TEST, UNUSED, hashed_split, time_split
+from tuneline.data.target import Target, for_training
+from tuneline.data.units import first_copies, unit_keys
+from tuneline.errors import TunelineError, counted, listed
+from tuneline.params import DataParams, SplitParams
+
+FEWEST_ROWS = 10
+ROWS_TO_SPOT_IDS = 20_000
+UNIT_SALT = 2**41
+
+
+@dataclass(frozen=True)
+class Prepared:
+    training: TrainingRows
+    test_features: Array
+    # These hold every usable row, in file order. A place is a fold, TEST or UNUSED.
+    places: Array
+    target: Target
+    units: Array
+    names: pd.Series
+    times: Array | None
+    table_digest: str
+    rows_left_out: Counter[str]
+    columns_left_out: dict[str, str]
+    notes: list[str]
+
+
+def _candidates(table: Table, data: DataParams, split: SplitParams) -> tuple[list[str], dict[str, str]]:
+    """The columns that may be features, in an order that the file's does not change."""
+    names = list(table.frame.columns)
+    left_out = {}
+    roles = {"data.id": [data.id], "split.group": [split.group], "data.drop": data.drop}
+    for key, wanted in roles.items():
+        source = f"params.yaml: {key}: {table.source}"
+        for name in match_columns([name for name in wanted if name], names, source):
+            if name == table.name(data.target):
+                raise TunelineError(f"params.yaml: {key} names the target, {name!r}. Remove it.")
+            left_out[name] = key
+    names = [name for name in names if name not in left_out and name != table.name(data.target)]
+    return sorted(names, key=name_key), left_out
+
+
+def _table_digest(parts: list[Part]) -> str:
+    """Equal for tables with the same values, however they were saved."""
+    return digest(
+        *(
+            digest(name_key(name), comparable_values(part.table, name))
+            for part in parts
+            for name in sorted(part.table.frame.columns, key=name_key)
+            if not name.startswith("Unnamed: ")
+        )
+    )
+
+
+def _split(parts: list[Part], candidates: list[str], key: str | None, split: SplitParams) -> tuple[Array, Array]:
+    """Each row's unit and place. A ready-made test file has no say in the training rows'."""
+    first, grouped = parts[0], split.group is not None
+    # A pasted row may have been given a new number, so ids do not tell rows apart.
+    top = first.table.rows(np.arange(len(first.positions)) < ROWS_TO_SPOT_IDS)
+    kinds = {name: infer_column(top, name) for name in candidates}
+    telling = [
+        name
+        for name, kind in kinds.items()
+        if not (isinstance(kind, LeftOut) and kind.identifies_rows)
+    ] or candidates
+    columns = (comparable_values(first.table, name) for name in telling)
+    keys = first.keys(key, 0)
+    units = unit_keys(keys, first_copies(columns, first.target.values, grouped))
+
+    test_size = split.test_size if len(parts) == 1 else 0.0
+    if first.times is not None:
+        places = time_split(units, first.times, test_size, split.folds)
+    else:
+        classes = first.target.values.astype(np.intp) if first.target.classes else np.zeros(len(units), np.intp)
+        places = hashed_split(units, classes, test_size, split.folds, split.seed)
+    if len(parts) == 1:
+        return units, places
+
+    columns = (np.concatenate([comparable_values(part.table, name) for part in parts]) for name in telling)
+    # Two files often each number their rows from 1, so only groups are shared between them.
+    test_keys = parts[1].keys(key, 2**40)
+    test_keys = test_keys if grouped else scramble(test_keys, UNIT_SALT)
+    all_units = unit_keys(np.append(keys, test_keys), first_copies(columns, None, grouped))
+    test_units = all_units[len(units) :]
+    overlaps = np.isin(test_units, all_units[: len(units)])
+    if overlaps.all():
+        raise TunelineError(
+            f"Every row of {parts[1].table.source} repeats a row or group of "
+            f"{first.table.source}, so nothing is left to test on. Use new rows."
+        )
+    return np.append(units, test_units), np.append(places, np.where(overlaps, UNUSED, TEST))
+
+
+def _columns(table: Table, candidates: list[str], keep: list[str], left_out: dict[str, str]) -> list[Column]:
+    columns = []
+    for name in candidates:
+        column = infer_column(table, name, keep=name in keep)
+        if isinstance(column, Column):
+            columns.append(column)
+        elif not (column.reason == "empty" and name.startswith("Unnamed: ")):
+            left_out[name] = column.reason
+    if not columns:
+        raise _nothing_to_learn_from(table, left_out)
+    return columns
+
+
+def _nothing_to_learn_from(table: Table, left_out: dict[str, str]) -> TunelineError:
+    reasons = listed(f"{name}: {reason}" for name, reason in left_out.items()) or "none"
+    return TunelineError(
+        f"{table.source} has no column to learn from. Left out: {reasons}. "
+        "Check the separator, or list a column in data.keep to use it anyway."
+    )
+
+
+def prepare_table(data: DataParams, split: SplitParams) -> Prepared:
+    rows_left_out: Counter[str] = Counter()
+    parts = read_parts(data, split, rows_left_out)
+    table, rows = parts[0].table, len(parts[0].positions)
+    if rows < FEWEST_ROWS:
+        raise TunelineError(
+            f"{table.source} has {counted(rows, 'usable row')}, and needs {FEWEST_ROWS} or more."
+        )
+    candidates, columns_left_out = _candidates(table, data, split)
+    keep = match_columns(data.keep, list(table.frame), f"params.yaml: data.keep: {table.source}")
+    if not candidates:
+        raise _nothing_to_learn_from(table, columns_left_out)
+    key = split.group or data.id
+    units, places = _split(parts, candidates, key, split)
+    rows_left_out["a copy or group of rows that are trained on"] += int((places == UNUSED).sum())
+
+    # From here on, every choice is made from the training rows alone.
+    trains, tests = places >= ALWAYS_TRAINS, places == TEST
+    whole = Target(np.concatenate([part.target.values for part in parts]), parts[-1].target.classes)
+    target, classes = for_training(whole, trains, data.positive, data.target)
+    training_table = table.rows(trains[:rows])
+    features_anyway = keep + ([table.name(split.time)] if split.time else [])
+    columns = _columns(training_table, candidates, features_anyway, columns_left_out)
+    reader = FeatureReader(columns)
+    training = TrainingRows(
+        Schema(columns, table.name(data.target), target.classes[:classes], data.id and table.name(data.id), table.decimal_comma),
+        reader(training_table),
+        target.values[trains].astype(np.intp if classes else np.float64),
+        scramble(units[trains], UNIT_SALT + split.seed),
+        places[trains],
+        ordered=split.time is not None,
+    )
+    notes = check_columns(training, keep)
+    test_features = reader(parts[-1].table.rows(tests[-len(parts[-1].positions) :]))
+    if copies := 0 if key else len(units) - len(np.unique(units)):
+        notes.append(f"Repeats: {counted(copies, 'row')}, each kept beside the row that it repeats.")
+    return Prepared(
+        training,
+        test_features,
+        places,
+        target,
+        units,
+        pd.concat([row_names(part, data.id or split.group) for part in parts]),
+        np.concatenate([part.times for part in parts if part.times is not None]) if split.time else None,
+        _table_digest(parts),
+        +rows_left_out,
+        columns_left_out,
+        notes + list(reader.notes.values()),
+    )

@@ -1,0 +1,122 @@
+"""The user's rows, from one table or from a ready-made pair, with their keys and times."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tuneline.arrays import Array
+from tuneline.data.cells import Distinct, as_text
+from tuneline.data.dates import parse_dates
+from tuneline.data.header import match_columns, name_key
+from tuneline.data.numbers import parse_numbers
+from tuneline.data.reader import Table, read_table, ready_made_files
+from tuneline.data.target import Target, read_labels, read_numbers, read_target
+from tuneline.data.units import text_keys
+from tuneline.errors import TunelineError
+from tuneline.params import DataParams, SplitParams
+
+TOTAL_WORDS = ("total", "totals", "sum", "grand total")
+
+
+@dataclass(frozen=True)
+class Part:
+    """One file's usable rows."""
+
+    table: Table
+    target: Target
+    positions: Array
+    times: Array | None
+
+    def keys(self, column: str | None, first_position: int) -> Array:
+        """The column's value or, where that is empty or not set, the row's position."""
+        keys = (self.positions + first_position).astype(np.uint64)
+        if column is None:
+            return keys
+        labels = Distinct.of(self.table.frame[self.table.name(column)]).merged()
+        return np.where((labels.text == "").to_numpy()[labels.codes], keys, text_keys(labels))
+
+
+def _times(table: Table, column: str) -> Array:
+    cells = table.frame[table.name(column)]
+    if cells.dtype.kind != "M":
+        numbers = parse_numbers(cells, table.decimal_comma)
+        if not numbers.strays.any():
+            return numbers.values
+    dates = parse_dates(cells, instants=True)
+    if dates.ambiguous:
+        raise TunelineError(
+            f"{table.source}: the dates in {column!r} fit both day/month and month/day order, "
+            "and split.time depends on which. Write them as 2024-01-31."
+        )
+    if dates.strays.any():
+        row = int((dates.strays if not dates.strays.all() else numbers.strays).argmax())
+        raise TunelineError(
+            f"{table.where(row, column)}: {cells.iloc[row]!r} is not a date or a number like the "
+            "others, as split.time needs. Mend it, or leave it empty."
+        )
+    return dates.values
+
+
+def _ends_in_totals(table: Table) -> bool:
+    """A last row that says `Total`, a word that its column has nowhere else."""
+    for name, cell in table.frame.iloc[-1].items():
+        if name_key(str(cell)).rstrip(":") in TOTAL_WORDS:
+            return bool((table.frame[str(name)] == cell).sum() == 1)
+    return False
+
+
+def _read_part(
+    path: Path, data: DataParams, split: SplitParams, like: Part | None, left_out: Counter[str]
+) -> Part:
+    table = read_table(path, [data.target])
+    if like:
+        # Both files then go by the training file's names.
+        wanted = [name for name in like.table.frame.columns if not name.startswith("Unnamed: ")]
+        wanted = [name for name in wanted if name_key(name) not in map(name_key, data.drop)]
+        names = match_columns(wanted, list(table.frame.columns), path)
+        table = replace(table, frame=table.frame.rename(columns=dict(zip(names, wanted, strict=True))))
+    name = table.name(data.target)
+    if _ends_in_totals(table):
+        left_out["a row of totals"] += 1
+        table = replace(table, frame=table.frame.iloc[:-1])
+    if like is None:
+        target = read_target(table, name, data.task)
+    elif like.target.classes:
+        target = read_labels(table, name, like.target.classes)
+    else:
+        target = read_numbers(table, name)
+    kept = target.present
+    left_out["empty or infinite target"] += int((~kept).sum())
+    times = None
+    if split.time:
+        times = _times(table, split.time)
+        left_out["empty time"] += int((kept & ~np.isfinite(times)).sum())
+        kept = kept & np.isfinite(times)
+    if not kept.any():
+        needed = f"{name!r}{f' and {split.time!r}' if split.time else ''}"
+        raise TunelineError(f"{path} has no rows with a value in {needed}. Check the column.")
+    return Part(
+        table if kept.all() else table.rows(kept),
+        Target(target.values[kept], target.classes),
+        np.flatnonzero(kept),
+        None if times is None else times[kept],
+    )
+
+
+def read_parts(data: DataParams, split: SplitParams, left_out: Counter[str]) -> list[Part]:
+    """One part for a table, or the training and the test part of a folder."""
+    path = Path(data.path)
+    parts: list[Part] = []
+    for file in ready_made_files(path) if path.is_dir() else [path]:
+        parts.append(_read_part(file, data, split, parts[0] if parts else None, left_out))
+    return parts
+
+
+def row_names(part: Part, column: str | None) -> pd.Series:
+    """How predictions/test.csv names each row: by the column, or counting from 1."""
+    if column is None:
+        return pd.Series(part.positions + 1)
+    return as_text(part.table.frame[part.table.name(column)])

@@ -1,0 +1,73 @@
+"""Units: rows that must stay on one side of every split, because they are not independent."""
+
+import hashlib
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from tuneline.arrays import Array, scramble
+from tuneline.data.cells import Distinct
+
+# A row is expected this often, if the columns are independent, before its repeats are natural.
+NATURAL_COPIES = 3.0
+# Chance repeats would chain groups together, so only unmistakable copies link them.
+NATURAL_COPIES_ACROSS_GROUPS = 1e-4
+FEWEST_DISTINCT_ROWS = 30
+
+
+def text_keys(labels: Distinct) -> Array:
+    """A hash of each row's label that is the same in every version, file and row order."""
+    digests = (
+        hashlib.blake2b(label.lower().encode(), digest_size=8).digest()
+        for label in labels.text.tolist()
+    )
+    return np.frombuffer(b"".join(digests), "<u8")[labels.codes]
+
+
+def _firsts(values: Array) -> Array:
+    """For each row, the first row with the same value."""
+    codes, _ = pd.factorize(values)
+    return np.asarray(np.unique(codes, return_index=True)[1][codes])
+
+
+def _pasted_copies(identity: Array) -> Array:
+    """If every row occurs a multiple of k times, the table was pasted k times: pair the copies."""
+    codes, _ = pd.factorize(identity)
+    counts = np.bincount(codes)
+    times = int(np.gcd.reduce(counts)) if len(counts) >= 10 else 1
+    if times == 1:
+        return np.arange(len(codes))
+    occurrence = pd.Series(codes).groupby(codes).cumcount().to_numpy()
+    return _firsts(scramble(identity, 0) + (occurrence % (counts[codes] // times)).astype(np.uint64))
+
+
+def first_copies(columns: Iterable[Array], target: Array | None, grouped: bool) -> Array:
+    """For each row, the first row that it copies. Natural repeats are not copies."""
+    identity, log_chance = np.zeros(1, np.uint64), np.zeros(1)
+    for values in columns:
+        codes, _ = pd.factorize(values, use_na_sentinel=False)
+        identity = scramble(identity + codes.astype(np.uint64), 0)
+        log_chance = log_chance + np.log(np.bincount(codes) / len(codes))[codes]
+    rows, firsts = np.arange(len(identity)), _firsts(identity)
+    limit = NATURAL_COPIES_ACROSS_GROUPS if grouped else NATURAL_COPIES
+    natural = log_chance + np.log(len(rows)) > np.log(limit)
+    natural |= np.count_nonzero(firsts == rows) < FEWEST_DISTINCT_ROWS
+    if target is not None and not grouped and natural.any():
+        rows = _pasted_copies(scramble(identity + pd.factorize(target)[0].astype(np.uint64), 0))
+    return np.where(natural, rows, firsts)
+
+
+def unit_keys(keys: Array, copies: Array) -> Array:
+    """Rows that share a key, or copy each other, all take the key of the first among them."""
+    sharing = _firsts(keys)
+    leader = np.minimum(sharing, copies)
+    while True:
+        before = leader
+        for links in (sharing, copies):
+            lowest = leader.copy()
+            np.minimum.at(lowest, links, leader)
+            leader = lowest[links]
+        leader = leader[leader]
+        if (leader == before).all():
+            return np.asarray(keys[leader])

@@ -1,0 +1,81 @@
+"""Where results live, and writing them so that a half-written file is never taken for one."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from tuneline.errors import TunelineError
+
+PARAMS = Path("params.yaml")
+VERSION = Path("tuneline.version")
+ESTIMATORS = Path("estimators")
+TRAINING_ROWS = Path("prepared/train.npz")
+TEST_ROWS = Path("prepared/test.npz")
+MODELS = {"trained": Path("models/trained.skops"), "tuned": Path("models/tuned.skops")}
+TRAIN_METRICS = Path("metrics/train.json")
+TUNE_METRICS = Path("metrics/tune.json")
+TEST_METRICS = Path("metrics/test.json")
+UNCERTAINTY = Path("metrics/uncertainty.json")
+TEST_PREDICTIONS = Path("predictions/test.csv")
+
+
+def plot_path(name: str) -> Path:
+    return Path(f"metrics/plots/{name}.json")
+
+
+@contextmanager
+def replacing(path: Path, writer: str = "") -> Iterator[BinaryIO]:
+    """Open a file that takes `path`'s place only once it is whole.
+
+    Processes that may write one path at the same time each pass their own `writer` name.
+    """
+    path = Path(os.path.realpath(path))
+    partial = path.with_name(f"{path.name}{writer}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                yield file
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise TunelineError(
+            f"Cannot write {os.path.relpath(path)}: {error.strerror}. "
+            "Check the free space and the folder's permissions, then run again."
+        ) from error
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as file:
+        file.write(text.encode())
+
+
+def write_json(path: Path, content: object) -> None:
+    write_text(path, json.dumps(content, indent=2, allow_nan=False) + "\n")
+
+
+def write_plot(name: str, records: list[dict[str, Any]]) -> None:
+    """One record a line: small in git, and legible in a diff."""
+    lines = ",\n".join(json.dumps(record, separators=(",", ":")) for record in records)
+    write_text(plot_path(name), f"[\n{lines}\n]\n")
+
+
+def rounded(value: float, digits: int = 7) -> float:
+    """Significant digits, so that a target in millionths keeps its metrics."""
+    return value if isinstance(value, int) else float(f"{value:.{digits}g}")
+
+
+def rounded_values(values: Mapping[str, float]) -> dict[str, float]:
+    return {name: rounded(value) for name, value in values.items()}
+
+
+def check_format(found: object, known: int, source: object) -> None:
+    if found != known:
+        raise TunelineError(
+            f"{source} is in format {found}, and this tuneline reads format {known}. "
+            "A newer tuneline wrote it: upgrade tuneline to open it."
+        )

@@ -1,0 +1,38 @@
+"""Entropy, cross-entropy and softmax, in nats, along the last axis."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tuneline.arrays import Array
+
+EPSILON = float(np.finfo(np.float64).eps)
+
+
+def surprisal(probabilities: ArrayLike) -> Array:
+    """-log p, with p clipped at machine epsilon. It is H(p, q) when p is certain of one class."""
+    return np.asarray(-np.log(np.maximum(np.asarray(probabilities, np.float64), EPSILON)))
+
+
+def cross_entropy(p: ArrayLike, q: ArrayLike) -> Any:
+    """H(p, q) = -sum(p log q): a number for one distribution, an array for rows of them."""
+    return (np.asarray(p, np.float64) * surprisal(q)).sum(axis=-1)
+
+
+def entropy(p: ArrayLike) -> Any:
+    return cross_entropy(p, p)
+
+
+def softmax(scores: ArrayLike) -> Array:
+    raw = np.asarray(scores, np.float64)
+    # Subtracting the largest score keeps exp() from overflowing.
+    powers: Array = np.exp(raw - raw.max(axis=-1, keepdims=True))
+    powers /= powers.sum(axis=-1, keepdims=True)
+    return powers
+
+
+def class_probabilities(scores: Array) -> Array:
+    """Softmax of one score per class, or of a single column: the second class's log odds."""
+    scores = scores.reshape(len(scores), -1)
+    return softmax(np.hstack([np.zeros_like(scores), scores]) if scores.shape[1] == 1 else scores)

@@ -1,0 +1,119 @@
+"""Truth beside predictions. Work that metrics share, such as sorting, is done once here."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from tuneline.arrays import Array
+
+
+class UndefinedError(Exception):
+    """A metric has no value on these rows. The message says why."""
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """One class against the rest, as the threshold falls through each distinct score."""
+
+    thresholds: Array
+    true_positives: Array
+    false_positives: Array
+
+    @property
+    def positives(self) -> int:
+        return int(self.true_positives[-1])
+
+    @property
+    def negatives(self) -> int:
+        return int(self.false_positives[-1])
+
+    def confusions(self) -> Array:
+        """The 2x2 confusion matrix at each threshold."""
+        tp, fp = self.true_positives, self.false_positives
+        return np.stack([self.negatives - fp, fp, self.positives - tp, tp], -1).reshape(-1, 2, 2)
+
+
+def sweep(scores: Array, hits: Array) -> Sweep:
+    """Sweep scores that are sorted from high to low. Ties move together."""
+    ends = np.append(np.flatnonzero(scores[1:] != scores[:-1]), len(scores) - 1)
+    true_positives = np.cumsum(hits)[ends]
+    return Sweep(scores[ends], true_positives, ends + 1 - true_positives)
+
+
+def confusion_matrix(truth: Array, predicted: Array, classes: int) -> Array:
+    """Rows are true classes and columns are predicted ones."""
+    return np.bincount(truth * classes + predicted, minlength=classes**2).reshape(classes, classes)
+
+
+@dataclass(frozen=True)
+class Classified:
+    """Classes are numbered from 0. Of two classes, 1 is the positive one."""
+
+    truth: Array
+    predicted: Array
+    classes: int
+    probabilities: Array | None = None
+    beta: float = 1.0
+    # A subset filters the order of the rows that it came from, and so never sorts.
+    source: "tuple[Classified, Array] | None" = field(default=None, repr=False)
+
+    @cached_property
+    def confusion(self) -> Array:
+        return confusion_matrix(self.truth, self.predicted, self.classes)
+
+    @property
+    def scored(self) -> Array:
+        if self.probabilities is None:
+            raise UndefinedError("it needs probabilities")
+        return self.probabilities
+
+    @cached_property
+    def _rankings(self) -> dict[int, tuple[Array, Array, Array]]:
+        """For each class that has a curve: row order, then scores and hits in that order."""
+        rankings = {}
+        for label in [1] if self.classes == 2 else range(self.classes):
+            scores = np.ascontiguousarray(self.scored[:, label])
+            order = np.argsort(-scores)
+            rankings[label] = order, scores[order], self.truth[order] == label
+        return rankings
+
+    @cached_property
+    def sweeps(self) -> dict[int, Sweep]:
+        """The sweeps of the classes that have rows both in and outside them."""
+        whole, kept = self.source or (self, None)
+        found = {}
+        for label, (order, scores, hits) in whole._rankings.items():
+            rows = slice(None) if kept is None else kept[order]
+            found[label] = sweep(scores[rows], hits[rows])
+        found = {label: one for label, one in found.items() if one.positives and one.negatives}
+        if not found:
+            raise UndefinedError("all rows are of one class")
+        return found
+
+    def subset(self, kept: Array) -> Self:
+        probabilities = None if self.probabilities is None else self.probabilities[kept]
+        return replace(
+            self,
+            truth=self.truth[kept],
+            predicted=self.predicted[kept],
+            probabilities=probabilities,
+            source=(self, kept),
+        )
+
+
+@dataclass(frozen=True)
+class Regressed:
+    truth: Array
+    predicted: Array
+
+    @cached_property
+    def mean_square_error(self) -> float:
+        return float(np.square(self.truth - self.predicted).mean())
+
+    def subset(self, kept: Array) -> Self:
+        return replace(self, truth=self.truth[kept], predicted=self.predicted[kept])
+
+
+Outcome = Classified | Regressed

@@ -1,0 +1,1 @@
+"""Model families, their encodings, and the saved model."""

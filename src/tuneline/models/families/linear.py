@@ -1,0 +1,57 @@
+"""Logistic and linear regression with an L2 penalty."""
+
+import warnings
+from types import MappingProxyType
+
+import numpy as np
+
+from tuneline.arrays import Array, Arrays
+from tuneline.metrics.information import class_probabilities
+from tuneline.models.encoding import Style
+from tuneline.models.family import CLASS_WEIGHT, Examples, Family, Predict, Tunable
+from tuneline.models.space import Choice, Hyperparameters, Range
+
+# Newton's method needs few steps, but each costs the square of the number of coefficients.
+MOST_COEFFICIENTS_FOR_NEWTON = 200
+
+
+class Linear(Family):
+    name = "linear"
+    libraries = ("sklearn.linear_model",)
+    tunables = MappingProxyType(
+        {
+            "alpha": Tunable(1.0, Range(1e-12, 1e12), Range(0.01, 1000.0, True), "L2 penalty (1/C)"),
+            "ramps": Tunable(
+                0, Range(0, 64, integer=True), Choice((0, 4, 12)), "also cut each number into pieces"
+            ),
+            "class_weight": CLASS_WEIGHT,
+        }
+    )
+
+    def style(self, values: Hyperparameters) -> Style:
+        return Style(most_levels=64, ramps=values["ramps"])
+
+    def fit(self, examples: Examples, values: Hyperparameters, seed: int, threads: int) -> Arrays:
+        from sklearn.linear_model import LogisticRegression, Ridge
+
+        learner = Ridge(values["alpha"])
+        if examples.classes:
+            small = examples.inputs.shape[1] * (examples.classes - 1) <= MOST_COEFFICIENTS_FOR_NEWTON
+            solver = "newton-cholesky" if small else "lbfgs"
+            learner = LogisticRegression(C=1 / values["alpha"], solver=solver, max_iter=200)
+        with warnings.catch_warnings():
+            # A fit that stops short of converging is still scored as it stands.
+            warnings.simplefilter("ignore")
+            learner.fit(examples.inputs.astype(np.float64), examples.target, examples.weights(values))
+        return {
+            "coefficients": np.ascontiguousarray(learner.coef_.T),
+            "intercept": np.asarray(learner.intercept_),
+            "is_classifier": np.array(examples.classes > 0),
+        }
+
+    def restore(self, state: Arrays, threads: int) -> Predict:
+        def predict(inputs: Array) -> Array:
+            raw: Array = inputs @ state["coefficients"] + state["intercept"]
+            return class_probabilities(raw) if state["is_classifier"] else raw
+
+        return predict

@@ -1,0 +1,111 @@
+"""What a model family declares and does. To add one, subclass `Family` and list it in FAMILIES."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+
+from tuneline.arrays import Array, Arrays
+from tuneline.models.encoding import Style
+from tuneline.models.space import Choice, Dimension, Hyperparameters
+
+# Encoded rows in. Out: a row of class probabilities for each, or a column of scaled numbers.
+Predict = Callable[[Array], Array]
+SMALL_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class Tunable:
+    default: Any
+    allowed: Dimension
+    searched: Dimension
+    comment: str
+
+
+CLASS_WEIGHT = Tunable(
+    None, Choice((None, "balanced")), Choice((None,)), "null, or balanced to favour rare classes"
+)
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Encoded training rows. Classes are numbered with no gaps, and numbers are standardised."""
+
+    inputs: Array
+    target: Array
+    classes: int
+    categorical: list[int]
+    # For what a family builds from the rows and can use again, such as LightGBM's bins.
+    memo: dict[Any, Any] = field(default_factory=dict)
+
+    def weights(self, values: Hyperparameters) -> Array | None:
+        if not self.classes or values.get("class_weight") is None:
+            return None
+        return np.asarray(len(self.target) / self.classes / np.bincount(self.target)[self.target])
+
+
+class Family(ABC):
+    name: str
+    tunables: Mapping[str, Tunable]
+    # The hyperparameter that counts trees or epochs. One fit scores many values of it.
+    grown: str | None = None
+    # The first steps are too noisy to stop on.
+    fewest_steps = 1
+    # Slow imports, made once before the workers fork.
+    libraries: Sequence[str] = ()
+
+    @abstractmethod
+    def style(self, values: Hyperparameters) -> Style: ...
+
+    @abstractmethod
+    def fit(self, examples: Examples, values: Hyperparameters, seed: int, threads: int) -> Arrays:
+        """Fit, and return all that `restore` needs. The result must not depend on `threads`."""
+
+    @abstractmethod
+    def restore(self, state: Arrays, threads: int) -> Predict: ...
+
+    def grow(
+        self, examples: Examples, values: Hyperparameters, seed: int, inputs: Array, steps: Sequence[int]
+    ) -> Iterator[Array]:
+        """Predictions for `inputs` at each of the rising `steps` of the grown hyperparameter."""
+        yield self.restore(self.fit(examples, values, seed, 1), 1)(inputs)
+
+    def draft(self, values: Hyperparameters, space: Mapping[str, Dimension]) -> Hyperparameters:
+        """A cheaper model that ranks candidates as the final one would."""
+        return values
+
+    def review(self, predictions: list[Array], truths: list[Array], space: Mapping[str, Dimension]) -> tuple[list[Array], Hyperparameters]:
+        """Settle the hyperparameters that need no new fit, from out-of-fold predictions."""
+        return predictions, {}
+
+    def final(self, values: Hyperparameters, steps: int, space: Mapping[str, Dimension]) -> Hyperparameters:
+        """The hyperparameters to ship, given the steps at which the draft was best."""
+        return values
+
+    @property
+    def settled(self) -> Sequence[str]:
+        """Hyperparameters that `review` and `final` set, so no optimiser proposes them."""
+        return [self.grown] if self.grown else []
+
+    @property
+    def identity(self) -> str:
+        """What tells this family's cached fits from another's."""
+        return self.name
+
+    @property
+    def defaults(self) -> Hyperparameters:
+        return {name: tunable.default for name, tunable in self.tunables.items()}
+
+    def starts(self, rows: int, is_classifier: bool) -> list[Hyperparameters]:
+        """Points that did well on other tables of this kind. benchmarks/learn_starts.py finds them."""
+        learnt = json.loads((files("tuneline.models") / "starts.json").read_bytes())
+        starts: list[Hyperparameters] = learnt.get(self.name, {}).get(table_kind(rows, is_classifier), [{}])
+        return [self.defaults | start for start in starts]
+
+
+def table_kind(rows: int, is_classifier: bool) -> str:
+    return f"{'small' if rows < SMALL_ROWS else 'large'} {'classification' if is_classifier else 'regression'}"

@@ -1,0 +1,173 @@
+"""The schema of params.yaml. `stages.settings` checks the names that higher layers define."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+import yaml
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from tuneline.errors import TunelineError, choices
+from tuneline.files import PARAMS
+
+MOST_BYTES = 1_000_000
+
+
+def _as_list(value: object) -> object:
+    return [] if value is None else [value] if isinstance(value, str) else value
+
+
+Names = Annotated[list[str], BeforeValidator(_as_list)]
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class DataParams(Section):
+    path: str
+    target: str
+    task: Literal["auto", "classification", "regression"] = "auto"
+    positive: str | None = None
+    id: str | None = None
+    drop: Names = []
+    keep: Names = []
+
+
+class SplitParams(Section):
+    test_size: float = Field(0.2, gt=0, lt=1)
+    folds: int = Field(5, ge=2, le=100)
+    group: str | None = None
+    time: str | None = None
+    seed: Seed = 0
+
+
+class ObjectiveParams(Section):
+    metric: str = "auto"
+    threshold: str = "0.5"
+    beta: float = Field(1, gt=0, le=1000)
+
+
+class TrainParams(Section):
+    """Every key besides `model` is a family, and holds its hyperparameters."""
+
+    model_config = ConfigDict(extra="allow")
+    model: str = "forest"
+
+
+class TuneParams(Section):
+    models: Names = Field(["boosting", "forest", "mlp", "linear"], min_length=1)
+    method: str = "genetic"
+    trials: int = Field(24, ge=1, le=100_000)
+    in_flight: int = Field(4, ge=1, le=10_000)
+    space: dict[str, dict[str, Any]] = {}
+
+
+class EvaluateParams(Section):
+    refits: int = Field(4, ge=0, le=100)
+
+
+class CustomParams(Section):
+    estimator: str
+    arguments: dict[str, Any] = {}
+    trust: Names = []
+
+
+class Params(Section):
+    data: DataParams
+    split: SplitParams = Field(default_factory=SplitParams)
+    objective: ObjectiveParams = Field(default_factory=ObjectiveParams)
+    seed: Seed = 0
+    train: TrainParams = Field(default_factory=TrainParams)
+    tune: TuneParams = Field(default_factory=TuneParams)
+    evaluate: EvaluateParams = Field(default_factory=EvaluateParams)
+    custom: dict[str, CustomParams] = {}
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Leaves scalars as text for the schema to type: YAML 1.1 misreads `1e-5` and `no`."""
+
+    def construct_scalar(self, node: Any) -> Any:
+        is_null = node.style is None and node.value in ("", "~", "null", "Null", "NULL")
+        return None if is_null else node.value
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(None, None, f"{key.value} is set twice", key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def parse_yaml(content: bytes, source: object) -> dict[str, Any]:
+    try:
+        tree = yaml.load(content, _TextLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f", line {mark.line + 1}" if mark else ""
+        problem = getattr(error, "problem", None) or str(error).splitlines()[0]
+        raise TunelineError(f"{source}{where}: not valid YAML: {problem}.") from None
+    if not isinstance(tree, dict):
+        raise TunelineError(f"{source} must hold `key: value` lines.")
+    return tree
+
+
+def typed(value: Any) -> Any:
+    """Type text as YAML 1.2 does, for values that no schema of ours describes."""
+    if isinstance(value, dict):
+        return {typed(key): typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [typed(item) for item in value]
+    if isinstance(value, str) and value.lower() in ("true", "false"):
+        return value.lower() == "true"
+    if isinstance(value, str) and any(map(str.isdigit, value)):
+        for kind in (int, float):
+            try:
+                return kind(value)
+            except ValueError:
+                continue
+    return value
+
+
+def bad_param(key: str, problem: str) -> TunelineError:
+    return TunelineError(f"{PARAMS}: {key}: {problem}")
+
+
+def _keys_beside(location: tuple[int | str, ...]) -> list[str]:
+    section: Any = Params
+    for key in location[:-1]:
+        is_section = isinstance(section, type)
+        section = section.model_fields[key].annotation if is_section else get_args(section)[1]
+    return list(section.model_fields)
+
+
+def parse_params(content: bytes) -> Params:
+    if len(content) > MOST_BYTES:
+        raise TunelineError(f"{PARAMS} is over {MOST_BYTES:,} bytes. Is it the right file?")
+    try:
+        return Params.model_validate(parse_yaml(content, PARAMS))
+    except ValidationError as invalid:
+        # A misspelt key also leaves the right one missing, and the misspelling is the cause.
+        error = min(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
+        location = error["loc"]
+        if error["type"] == "extra_forbidden":
+            problem = f"unknown key. {choices(str(location[-1]), _keys_beside(location))}"
+        elif error["type"] == "missing":
+            problem = "this key is required. Add it."
+        elif error["type"] in ("model_type", "dict_type"):
+            problem = "this is a section. Put `key: value` lines under it."
+        else:
+            found = error["input"]
+            shown = f", not {found!r}" if isinstance(found, str | None) else ""
+            problem = f"{error['msg'].replace('Input should', 'must')}{shown}."
+        raise bad_param(".".join(map(str, location)), problem) from None
+
+
+def read_params(path: Path = PARAMS) -> Params:
+    if not path.is_file():
+        raise TunelineError(
+            f"There is no {path} here. Go to the project's folder, or make one with "
+            "`tuneline init --data PATH --target COLUMN`."
+        )
+    return parse_params(path.read_bytes())

@@ -1,0 +1,1 @@
+"""Optimisers, racing, the fit cache and the workers."""

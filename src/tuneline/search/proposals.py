@@ -1,0 +1,70 @@
+"""Which family tries which point next."""
+
+import pkgutil
+import zlib
+from collections.abc import Mapping, Sequence
+from itertools import chain, repeat
+
+import numpy as np
+
+from tuneline.arrays import Array
+from tuneline.models.family import Family
+from tuneline.models.space import Dimension, Hyperparameters, Space
+from tuneline.search.optimisers import OPTIMISERS
+from tuneline.search.optimisers.optimiser import Optimiser
+from tuneline.search.racing import Trial
+
+FIRST_LOOK = 2
+# A family one standard error behind the leader gets this many fewer trials.
+TRIALS_PER_STANDARD_ERROR = 6
+ASKS_BEFORE_RANDOM = 20
+DRAWS_BEFORE_GIVING_UP = 2000
+
+
+class Contender:
+    """One family's share of the search: its starts, its optimiser and its best trial."""
+
+    def __init__(
+        self, family: Family, dimensions: Mapping[str, Dimension], starts: Sequence[Hyperparameters], method: str, seed: int
+    ) -> None:
+        self.family, self.dimensions = family, dimensions
+        self._space = Space({name: one for name, one in dimensions.items() if name not in family.settled})
+        random = np.random.default_rng([seed, zlib.crc32(family.name.encode())])
+        self.optimiser: Optimiser = pkgutil.resolve_name(OPTIMISERS[method])(self._space.options, random)
+        self._starts = iter([np.array(self._space.point_of(start)) for start in starts])
+        self._tried: set[str] = set()
+        self.best: Trial | None = None
+        self.first: Trial | None = None
+
+    @property
+    def tries(self) -> int:
+        return len(self._tried)
+
+    def propose(self) -> tuple[Array, Hyperparameters] | None:
+        """A point that has not been tried, or None once the space is used up."""
+        sources = chain(
+            repeat(self.optimiser.ask, ASKS_BEFORE_RANDOM),
+            repeat(self.optimiser.anywhere, DRAWS_BEFORE_GIVING_UP),
+        )
+        for point in chain(self._starts, (source() for source in sources)):
+            values = self._space.values_at(point)
+            if repr(values) not in self._tried:
+                self._tried.add(repr(values))
+                return point, values
+        return None
+
+
+def most_promising(contenders: Sequence[Contender], leader: Trial | None) -> Contender:
+    """Each family gets a first look. After that, those close to the leader share the trials."""
+
+    def handicap(contender: Contender) -> tuple[int, float]:
+        behind = 0.0
+        if leader and contender.best:
+            gap = contender.best.loss - leader.loss
+            noise = contender.best.standing.noise_against(leader.standing)
+            behind = gap / noise if noise else np.inf if gap else 0.0
+        elif leader and contender.first and contender.first.heard:
+            behind = np.inf
+        return min(contender.tries, FIRST_LOOK), contender.tries + TRIALS_PER_STANDARD_ERROR * behind
+
+    return min(contenders, key=handicap)

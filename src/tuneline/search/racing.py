@@ -1,0 +1,110 @@
+"""Racing: a candidate climbs rung by rung, and is dropped once its rival is clearly ahead."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tuneline.arrays import Array, Arrays
+from tuneline.data.dataset import TrainingRows
+from tuneline.metrics.jackknife import jackknife_variance
+from tuneline.metrics.objective import Objective, OutOfFold
+from tuneline.metrics.outcomes import UndefinedError
+from tuneline.models.family import Family
+from tuneline.models.space import Dimension, Hyperparameters
+from tuneline.search.fits import at_best_step, validation_rows
+from tuneline.search.validation import folds_to_use
+
+ENOUGH_ROWS = 4000
+# Tables with more training rows than this race on samples first.
+SAMPLE_ABOVE = 24_000
+SAMPLE_GROWTH = 3
+LARGEST_SAMPLE = 90_000
+NOISE_SLICES = 8
+# Dropped when behind by this many standard errors. A near tie is not worth more folds.
+MARGIN = 0.5
+
+
+@dataclass(frozen=True)
+class Rung:
+    fold: int
+    rows: int | None = None
+
+
+def rungs_for(rows: TrainingRows) -> list[Rung]:
+    """Fold after fold, or for a large table, growing samples for one fold."""
+    folds = folds_to_use(rows, ENOUGH_ROWS)
+    if len(rows.target) <= SAMPLE_ABOVE:
+        return [Rung(fold) for fold in folds]
+    largest = min(LARGEST_SAMPLE, len(rows.target))
+    return [Rung(folds[0], largest // SAMPLE_GROWTH**power) for power in (1, 0)]
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A candidate's result on the rungs up to one."""
+
+    loss: float
+    # The loss without each slice of the rows, which shows the noise of a comparison.
+    replicates: Array
+    steps: int
+    settled: Hyperparameters
+    out_of_fold: OutOfFold
+
+    def noise_against(self, other: "Standing") -> float:
+        """The standard error of the difference in loss. Infinite if the rows are too few."""
+        variance = jackknife_variance(self.replicates - other.replicates)
+        return math.inf if math.isnan(variance) else math.sqrt(variance)
+
+
+@dataclass(eq=False)
+class Trial:
+    number: int
+    family: Family
+    point: Array
+    values: Hyperparameters
+    rival: "Trial | None"
+    results: dict[int, Arrays] = field(default_factory=dict)
+    # None stands for a rung at which the objective is still undefined.
+    standings: list[Standing | None] = field(default_factory=list)
+    submitted: int = 0
+    state: str = "running"
+    # For a dropped trial, its rival's full loss plus the gap at the time.
+    loss: float = math.inf
+    reason: str | None = None
+    heard: bool = False
+
+    @property
+    def standing(self) -> Standing:
+        standing = self.standings[-1]
+        assert standing is not None
+        return standing
+
+
+class Judge:
+    def __init__(self, rows: TrainingRows, objective: Objective) -> None:
+        self.rungs = rungs_for(rows)
+        self._objective = objective
+        self._truths = {rung.fold: rows.target[validation_rows(rows, rung.fold)] for rung in self.rungs}
+
+    def standing(self, trial: Trial, rung: int, space: Mapping[str, Dimension]) -> Standing:
+        """Raises UndefinedError. A larger sample of a fold replaces a smaller one."""
+        latest = {self.rungs[one].fold: trial.results[one] for one in range(rung + 1)}
+        truths = [self._truths[fold] for fold in latest]
+        steps, predictions = at_best_step(list(latest.values()))
+        predictions, settled = trial.family.review(predictions, truths, space)
+        out_of_fold = self._objective.out_of_fold(truths, predictions)
+        metric, pooled = self._objective.metric, out_of_fold.pooled
+        slices = np.arange(len(pooled.truth)) % NOISE_SLICES
+        try:
+            replicates = np.array([metric(pooled.subset(slices != one)) for one in range(NOISE_SLICES)])
+        except UndefinedError:
+            replicates = np.full(NOISE_SLICES, np.nan)
+        return Standing(metric.loss(out_of_fold.value(metric)), replicates, steps, settled, out_of_fold)
+
+    @staticmethod
+    def is_beaten(own: Standing | None, rival: Standing | None) -> bool:
+        if own is None or rival is None:
+            return False
+        return own.loss - rival.loss > MARGIN * own.noise_against(rival)

@@ -1,0 +1,126 @@
+"""The search loop.
+
+Trial n is proposed when trial n - in_flight has been heard, and no later one. Its rival is fixed
+then too. So the order in which workers finish changes nothing, and no core waits for a batch.
+"""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+
+from tuneline.arrays import Arrays
+from tuneline.errors import TunelineError
+from tuneline.metrics.objective import Objective
+from tuneline.metrics.outcomes import UndefinedError
+from tuneline.models.space import Hyperparameters
+from tuneline.search.fits import Fit, failure
+from tuneline.search.proposals import Contender, most_promising
+from tuneline.search.racing import Judge, Trial
+from tuneline.search.workers import Workers
+
+
+class Search:
+    def __init__(self, workers: Workers, contenders: Sequence[Contender], objective: Objective, seed: int) -> None:
+        self._workers, self._objective, self._seed = workers, objective, seed
+        self._judge = Judge(workers.rows, objective)
+        self.contenders = {contender.family.name: contender for contender in contenders}
+        self._open = list(contenders)
+        self._running: dict[Future[Arrays], tuple[Trial, int]] = {}
+        self.trials: list[Trial] = []
+        self.leader: Trial | None = None
+
+    def run(self, trials: int, in_flight: int, heard: Callable[[Trial], None]) -> Trial:
+        """Search, and return the best trial."""
+        flying: deque[Trial] = deque()
+        while True:
+            while len(flying) < in_flight and len(self.trials) < trials and (new := self._propose()):
+                flying.append(new)
+            if not flying:
+                break
+            for trial in flying:
+                self._advance(trial)
+            if flying[0].state == "running":
+                for future in wait(self._running, return_when=FIRST_COMPLETED).done:
+                    trial, rung = self._running.pop(future)
+                    result = self._workers.result(future)
+                    if not trial.heard:
+                        trial.results[rung] = result
+            else:
+                self._hear(flying[0])
+                heard(flying.popleft())
+        if self.leader is None:
+            raise TunelineError(f"Every trial failed. The first one's reason: {self.trials[0].reason}")
+        return self.leader
+
+    def _propose(self) -> Trial | None:
+        while self._open:
+            contender = most_promising(self._open, self.leader)
+            if proposal := contender.propose():
+                rival = contender.best or contender.first
+                self.trials.append(Trial(len(self.trials) + 1, contender.family, *proposal, rival))
+                contender.first = contender.first or self.trials[-1]
+                return self.trials[-1]
+            self._open.remove(contender)
+        return None
+
+    def _submit(self, trial: Trial, rungs: int) -> None:
+        draft = trial.family.draft(trial.values, self.contenders[trial.family.name].dimensions)
+        for number in range(trial.submitted, rungs):
+            rung = self._judge.rungs[number]
+            fit = Fit(trial.family, draft, self._seed, rung.fold, rung.rows, stop_early=True)
+            self._running[self._workers.submit(fit)] = trial, number
+        trial.submitted = max(trial.submitted, rungs)
+
+    def _advance(self, trial: Trial) -> None:
+        """Take every step that the results so far allow."""
+        rungs, rival = len(self._judge.rungs), trial.rival
+        while trial.state == "running":
+            done = len(trial.standings)
+            if rival and done and done < rungs and trial.submitted == done:
+                if len(rival.standings) < done and rival.state == "running":
+                    return
+                theirs = rival.standings[done - 1] if len(rival.standings) >= done else None
+                if self._judge.is_beaten(trial.standings[-1], theirs):
+                    trial.state = "dropped"
+                    return
+            # With no rival nothing can drop it, so all its rungs run at once.
+            self._submit(trial, done + 1 if rival else rungs)
+            if done not in trial.results:
+                return
+            self._score(trial, done)
+
+    def _score(self, trial: Trial, rung: int) -> None:
+        is_last = rung == len(self._judge.rungs) - 1
+        trial.reason = failure(trial.results[rung])
+        if not trial.reason:
+            try:
+                dimensions = self.contenders[trial.family.name].dimensions
+                trial.standings.append(self._judge.standing(trial, rung, dimensions))
+            except UndefinedError as undefined:
+                trial.standings.append(None)
+                trial.reason = f"{self._objective.metric.name} is undefined: {undefined}" if is_last else None
+        if trial.reason or is_last:
+            trial.state = "failed" if trial.reason else "complete"
+
+    def _hear(self, trial: Trial) -> None:
+        contender, rival = self.contenders[trial.family.name], trial.rival
+        if trial.state == "complete":
+            trial.loss = trial.standing.loss
+            if contender.best is None or trial.loss < contender.best.loss:
+                contender.best = trial
+            if self.leader is None or trial.loss < self.leader.loss:
+                self.leader = trial
+        elif trial.state == "dropped" and rival and (theirs := rival.standings[len(trial.standings) - 1]):
+            trial.loss = rival.loss + trial.standing.loss - theirs.loss
+        contender.optimiser.tell(trial.point, trial.loss)
+        trial.heard = True
+        # Only a family's best can be a later trial's rival, so the others' predictions can go.
+        trial.results.clear()
+        if trial not in (contender.best, contender.first):
+            trial.standings.clear()
+
+    def final_values(self, trial: Trial) -> Hyperparameters:
+        """The hyperparameters to ship for a family's best trial, in the order of params.yaml."""
+        dimensions, standing = self.contenders[trial.family.name].dimensions, trial.standing
+        values = trial.family.final(trial.values | standing.settled, standing.steps, dimensions)
+        return {name: values[name] for name in dimensions}

@@ -1,0 +1,1 @@
+"""The four stages. Each has a `run()` that loads, computes and writes."""

@@ -1,0 +1,121 @@
+"""params.yaml, checked in full against the families, metrics and optimisers that exist."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from tuneline import __version__
+from tuneline.errors import TunelineError, choices
+from tuneline.files import VERSION
+from tuneline.metrics.objective import Objective
+from tuneline.models.families import FAMILIES
+from tuneline.models.families.custom import Custom
+from tuneline.models.family import Family
+from tuneline.models.space import Dimension, Hyperparameters, Range, parse_dimension
+from tuneline.params import Params, bad_param, read_params, typed
+from tuneline.search.optimisers import OPTIMISERS
+
+
+@contextmanager
+def _checking(key: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise bad_param(key, str(error)) from None
+
+
+def _known(key: str, name: str, allowed: Mapping[str, Any], what: str) -> None:
+    if name not in allowed:
+        raise bad_param(key, f"{name!r} is not a known {what}. {choices(str(name), allowed)}")
+
+
+def _section(key: str, content: object, family: Family) -> dict[str, Any]:
+    if not isinstance(content, dict | None):
+        raise bad_param(key, "this is a section. Put `key: value` lines under it.")
+    for name in content or {}:
+        if not isinstance(family, Custom):
+            _known(f"{key}.{name}", name, family.tunables, "hyperparameter")
+    return {str(name): typed(value) for name, value in (content or {}).items()}
+
+
+def _values(family: Family, content: object) -> Hyperparameters:
+    key = f"train.{family.name}"
+    values = family.defaults | _section(key, content, family)
+    for name, tunable in family.tunables.items():
+        with _checking(f"{key}.{name}"):
+            values[name] = tunable.allowed.checked(values[name])
+    return values
+
+
+def _dimensions(family: Family, content: object) -> dict[str, Dimension]:
+    key = f"tune.space.{family.name}"
+    dimensions = {name: tunable.searched for name, tunable in family.tunables.items()}
+    for name, spec in _section(key, content, family).items():
+        usual, tunable = dimensions.get(name), family.tunables.get(name)
+        with _checking(f"{key}.{name}"):
+            log = isinstance(usual, Range) and usual.log
+            dimensions[name] = parse_dimension(spec, tunable.allowed if tunable else None, log)
+    return dimensions
+
+
+@dataclass(frozen=True)
+class Settings:
+    params: Params
+    families: dict[str, Family]
+    values: dict[str, Hyperparameters]
+    spaces: dict[str, dict[str, Dimension]]
+
+    @classmethod
+    def of(cls, params: Params) -> "Settings":
+        families = dict(FAMILIES)
+        for name, custom in params.custom.items():
+            if name in FAMILIES or name == "model" or not name.isidentifier():
+                raise bad_param(f"custom.{name}", "choose another name, of letters and digits.")
+            families[name] = Custom(name, custom.estimator, typed(custom.arguments), custom.trust)
+        trained = params.train.model_extra or {}
+        for key, names in {"train.model": [params.train.model], "tune.models": params.tune.models}.items():
+            for name in names:
+                _known(key, name, families, "model")
+        for name in trained:
+            _known(f"train.{name}", name, {"model": None, **families}, "key")
+        for name in params.tune.space:
+            _known(f"tune.space.{name}", name, families, "model")
+        _known("tune.method", params.tune.method, OPTIMISERS, "method")
+        Objective.from_params(params.objective, classes=None)
+        return cls(
+            params,
+            families,
+            {name: _values(one, trained.get(name)) for name, one in families.items()},
+            {name: _dimensions(one, params.tune.space.get(name)) for name, one in families.items()},
+        )
+
+    def objective(self, classes: int) -> Objective:
+        """Check all that depends on the task. `classes` is 0 for regression."""
+        for name in {self.params.train.model, *self.params.tune.models}:
+            if isinstance(family := self.families[name], Custom):
+                with _checking(f"custom.{name}"):
+                    family.check([*self.values[name], *self.spaces[name]], classes > 0)
+        return Objective.from_params(self.params.objective, classes)
+
+    @property
+    def trusted(self) -> list[str]:
+        """The extra types that the user has vouched for, in `trust` or by naming an estimator."""
+        names = []
+        for name, family in self.families.items():
+            if isinstance(family, Custom):
+                with _checking(f"custom.{name}"):
+                    names += [*family.trusted, family.own_type]
+        return names
+
+
+def read_settings() -> Settings:
+    """Also refuses to add results from this version to those of another."""
+    recorded = VERSION.read_text("utf-8-sig", "replace").strip() if VERSION.is_file() else __version__
+    if recorded != __version__:
+        raise TunelineError(
+            f"This project's results come from tuneline {recorded[:20]}, and this is {__version__}. "
+            f"Install that version or, to upgrade, write {__version__} in {VERSION} and run "
+            "`dvc repro`, which then redoes every stage."
+        )
+    return Settings.of(read_params())

@@ -1,0 +1,112 @@
+"""Search for hyperparameters on the same folds as train, and refit the winner."""
+
+import json
+from typing import Any
+
+from tuneline import files
+from tuneline.arrays import spread
+from tuneline.console import number, print_table, progress, say
+from tuneline.data.dataset import TrainingRows, load_rows
+from tuneline.errors import counted
+from tuneline.metrics.table import Metric
+from tuneline.models.saved import Recipe
+from tuneline.models.space import Hyperparameters
+from tuneline.search.proposals import Contender
+from tuneline.search.racing import Trial
+from tuneline.search.search import Search
+from tuneline.search.validation import Training
+from tuneline.search.workers import Workers
+from tuneline.stages.results import cross_validated_scores, save_model
+from tuneline.stages.settings import Settings, read_settings
+
+MOST_PLOTTED_TRIALS = 300
+
+
+def run() -> None:
+    settings = read_settings()
+    params = settings.params
+    rows = load_rows(files.TRAINING_ROWS, TrainingRows)
+    objective = settings.objective(len(rows.schema.classes))
+    metric, entrants = objective.metric, contenders(settings, rows)
+
+    with Workers(rows, [contender.family for contender in entrants]) as workers:
+        search = Search(workers, entrants, objective, params.seed)
+        with progress(params.tune.trials) as update:
+            winner = search.run(
+                params.tune.trials,
+                params.tune.in_flight,
+                lambda trial: update(trial.number, _status(search.leader, metric)),
+            )
+        recipe = Recipe(winner.family.name, search.final_values(winner), params.seed)
+        training = Training(workers, winner.family, recipe.values, recipe.seed, objective)
+        threshold = save_model(files.MODELS["tuned"], recipe, training, rows, objective)
+
+    files.write_json(
+        files.TUNE_METRICS,
+        {
+            "model": recipe.family,
+            "hyperparameters": recipe.values,
+            **threshold,
+            "optimistic_cv": cross_validated_scores(winner.standing.out_of_fold),
+        },
+    )
+    files.write_plot("trials", _trial_records(search.trials, metric))
+    if failed := [trial for trial in search.trials if trial.state == "failed"]:
+        say(f"{counted(len(failed), 'trial')} failed. The first, of {failed[0].family.name}: {failed[0].reason}")
+    say(f"{counted(workers.fitted, 'new fit')}, and {workers.reused:,} from the cache.")
+    _print_best(search, metric)
+
+
+def contenders(settings: Settings, rows: TrainingRows) -> list[Contender]:
+    params = settings.params
+    return [
+        Contender(
+            family,
+            settings.spaces[family.name],
+            family.starts(len(rows.target), bool(rows.schema.classes)),
+            params.tune.method,
+            params.seed,
+        )
+        for family in map(settings.families.__getitem__, dict.fromkeys(params.tune.models))
+    ]
+
+
+def _status(leader: Trial | None, metric: Metric) -> str:
+    if leader is None:
+        return "no score yet"
+    return f"best {metric.name} {number(metric.loss(leader.loss))} ({leader.family.name})"
+
+
+def _trial_records(trials: list[Trial], metric: Metric) -> list[dict[str, Any]]:
+    """Every trial, or of a long search an even sample, with each family's new bests."""
+    records, best, family_best = [], float("inf"), {}
+    sampled = set(spread(len(trials), MOST_PLOTTED_TRIALS).tolist())
+    for place, trial in enumerate(trials):
+        name = trial.family.name
+        improves = trial.state == "complete" and trial.loss < family_best.get(name, float("inf"))
+        if improves:
+            family_best[name], best = trial.loss, min(best, trial.loss)
+        if improves or place in sampled:
+            losses = {"score": trial.loss, "best": best}
+            records.append(
+                {"trial": trial.number, "family": name, "state": trial.state, "metric": metric.name}
+                | {key: files.rounded(metric.loss(loss)) for key, loss in losses.items() if loss < float("inf")}
+                | ({"reason": trial.reason} if trial.reason else {})
+                | {"hyperparameters": trial.values}
+            )
+    return records
+
+
+def _listing(values: Hyperparameters) -> str:
+    return " ".join(f"{name}={json.dumps(value).strip(chr(34))}" for name, value in values.items() if value is not None)
+
+
+def _print_best(search: Search, metric: Metric) -> None:
+    table = [["model", "trials", f"best {metric.name} (optimistic)", "final hyperparameters"]]
+    ranked = sorted(search.contenders.values(), key=lambda one: one.best.loss if one.best else float("inf"))
+    for contender in ranked:
+        result = ["failed" if contender.tries else "not tried", ""]
+        if best := contender.best:
+            result = [number(metric.loss(best.loss)), _listing(search.final_values(best))]
+        table.append([contender.family.name, str(contender.tries), *result])
+    print_table(table)
