@@ -17,7 +17,12 @@ def _restart_with_project_code() -> None:
 
 def main() -> None:
     # Parallel work is by fit. More threads inside one would also change its rounding.
-    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+    for variable in (
+        "OMP_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "MKL_NUM_THREADS",
+        "VECLIB_MAXIMUM_THREADS",
+    ):
         os.environ[variable] = "1"
     # Collecting garbage during imports, and again at exit, takes a third of a short run.
     gc.set_threshold(200_000)

@@ -42,7 +42,9 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
-    version: Annotated[bool, Option("--version", help="Print the version.", callback=_print_version, is_eager=True)] = False,
+    version: Annotated[
+        bool, Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
 ) -> None:
     pass
 
@@ -101,10 +103,16 @@ def predict(
 def score(
     file: Annotated[Path, Argument(help="A table of true values and predictions.")],
     truth: Annotated[str, Option(help="The column of true values.")],
-    predicted: Annotated[str | None, Option(help="The column of predicted labels or numbers.")] = None,
-    probability: Annotated[list[str] | None, Option(help="The positive class's column, or one for each class.")] = None,
+    predicted: Annotated[
+        str | None, Option(help="The column of predicted labels or numbers.")
+    ] = None,
+    probability: Annotated[
+        list[str] | None, Option(help="The positive class's column, or one for each class.")
+    ] = None,
     positive: Annotated[str | None, Option(help="The positive one of two classes.")] = None,
-    beta: Annotated[float, Option(help="The weight of recall in f_beta.", min=1e-9, max=1000)] = 1.0,
+    beta: Annotated[
+        float, Option(help="The weight of recall in f_beta.", min=1e-9, max=1000)
+    ] = 1.0,
     task: Annotated[str, Option(help="auto, classification or regression.")] = "auto",
     logits: Annotated[bool, Option("--logits", help="Apply softmax to raw scores.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print flat JSON.")] = False,
@@ -112,7 +120,9 @@ def score(
     """Print every metric for predictions from any tool."""
     from tuneline.commands.score import Request, score_file
 
-    score_file(Request(file, truth, predicted, probability or [], positive, beta, task, logits), as_json)
+    score_file(
+        Request(file, truth, predicted, probability or [], positive, beta, task, logits), as_json
+    )
 
 
 @app.command()
@@ -120,15 +130,23 @@ def compare(
     base: Annotated[str, Argument(help="A commit, branch, tag or experiment.")] = "HEAD",
     head: Annotated[str, Argument(help="Another one.")] = "workspace",
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
-    check: Annotated[bool, Option("--check", help="Exit 1 on a real regression, or stale runs.")] = False,
+    check: Annotated[
+        bool, Option("--check", help="Exit 1 on a real regression, or stale runs.")
+    ] = False,
     tolerance: Annotated[float, Option(help="The loss that --check allows.", min=0)] = 0.0,
-    merge_base: Annotated[bool, Option("--merge-base", help="Start where HEAD branched from BASE.")] = False,
-    github: Annotated[bool, Option("--github", help="Also write the job summary and comment.")] = False,
+    merge_base: Annotated[
+        bool, Option("--merge-base", help="Start where HEAD branched from BASE.")
+    ] = False,
+    github: Annotated[
+        bool, Option("--github", help="Also write the job summary and comment.")
+    ] = False,
 ) -> None:
     """Say whether the change between two revisions is real, in Markdown."""
     from tuneline.review.compare import compare_revisions
 
-    failures = compare_revisions(base, head, tolerance if check else None, as_json, merge_base, github)
+    failures = compare_revisions(
+        base, head, tolerance if check else None, as_json, merge_base, github
+    )
     raise typer.Exit(1 if failures else 0)
 
 
@@ -159,7 +177,9 @@ def run(arguments: list[str]) -> int:
         return 2
     except OSError as error:
         where = f"{os.path.relpath(error.filename)}: " if isinstance(error.filename, str) else ""
-        print(f"error: {where}{error.strerror or error}. Fix that, then run again.", file=sys.stderr)
+        print(
+            f"error: {where}{error.strerror or error}. Fix that, then run again.", file=sys.stderr
+        )
         return 2
     if code == 130:
         print("Interrupted. Run it again to go on: finished fits are kept.", file=sys.stderr)

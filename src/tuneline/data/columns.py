@@ -104,7 +104,9 @@ def infer_column(table: Table, name: str, keep: bool = False) -> Column | LeftOu
     if cells.dtype.kind not in "Mb":
         sampled = parse_numbers(sample, table.decimal_comma)
         if not sampled.strays.any() or not np.isnan(sampled.values).all():
-            numbers = sampled if len(sample) == len(cells) else parse_numbers(cells, table.decimal_comma)
+            numbers = (
+                sampled if len(sample) == len(cells) else parse_numbers(cells, table.decimal_comma)
+            )
             if _mostly_parsed(numbers, cells):
                 return _number_column(name, numbers, cells, keep)
     if not np.isnan(parse_dates(sample).values).all():
@@ -158,10 +160,14 @@ class FeatureReader:
             places = self._vocabularies[column.name].places(cells)
             return np.where(places < 0, np.nan, places)
         if column.kind == "date":
-            return calendar_features(self._checked(self._dates(column, table, cells), column, table, cells))
+            return calendar_features(
+                self._checked(self._dates(column, table, cells), column, table, cells)
+            )
         numbers = self._checked(parse_numbers(cells, table.decimal_comma), column, table, cells)
         with np.errstate(over="ignore"):
-            scaled = np.clip((numbers - column.centre) / column.scale, -FLOAT32_LIMIT, FLOAT32_LIMIT)
+            scaled = np.clip(
+                (numbers - column.centre) / column.scale, -FLOAT32_LIMIT, FLOAT32_LIMIT
+            )
         return np.where(np.isinf(numbers), np.nan, scaled)
 
     def _dates(self, column: Column, table: Table, cells: pd.Series) -> Parsed:

@@ -90,7 +90,9 @@ class _OddRows:
 def _header(lines: list[str], wanted: Sequence[str], path: Path) -> tuple[Header, Grid]:
     grids = {mark: [_split(line, mark) for line in lines] for mark in DELIMITERS}
     # Spaces separate only where they split every line alike, and nothing else does.
-    usual = {mark: np.median([len(row) for row in grid if row] or 0) for mark, grid in grids.items()}
+    usual = {
+        mark: np.median([len(row) for row in grid if row] or 0) for mark, grid in grids.items()
+    }
     even = len({len(row) for row in grids[" "] if row}) == 1
     if not even or max(usual[mark] for mark in DELIMITERS[:-1]) >= usual[" "]:
         del grids[" "]

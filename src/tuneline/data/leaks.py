@@ -17,11 +17,11 @@ FEWEST_ROWS = 15
 
 def _leak(columns: list[str], target: str) -> TunelineError:
     return TunelineError(
-            f"The column {listed(columns)} restates the target {target!r}, so scores would be "
-            "perfect and mean nothing. List it under data.drop in params.yaml (or init --drop). "
-            "If it is really known before the target, list it under data.keep (init --keep). "
-            "If it names groups of rows, such as customers, set split.group (init --group)."
-        )
+        f"The column {listed(columns)} restates the target {target!r}, so scores would be "
+        "perfect and mean nothing. List it under data.drop in params.yaml (or init --drop). "
+        "If it is really known before the target, list it under data.keep (init --keep). "
+        "If it names groups of rows, such as customers, set split.group (init --group)."
+    )
 
 
 def _class_skill(values: Array, target: Array, is_category: bool) -> float:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from tuneline.arrays import Array
 from tuneline.data.cells import GAP_WORDS, Distinct, is_text
 
-DECORATION = "[$€£¥₹%\" ]"
+DECORATION = '[$€£¥₹%" ]'
 PLAIN = r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)"
 
 

@@ -40,7 +40,9 @@ class Prepared:
     notes: list[str]
 
 
-def _candidates(table: Table, data: DataParams, split: SplitParams) -> tuple[list[str], dict[str, str]]:
+def _candidates(
+    table: Table, data: DataParams, split: SplitParams
+) -> tuple[list[str], dict[str, str]]:
     """The columns that may be features, in an order that the file's does not change."""
     names = list(table.frame.columns)
     left_out = {}
@@ -67,7 +69,9 @@ def _table_digest(parts: list[Part]) -> str:
     )
 
 
-def _split(parts: list[Part], candidates: list[str], key: str | None, split: SplitParams) -> tuple[Array, Array]:
+def _split(
+    parts: list[Part], candidates: list[str], key: str | None, split: SplitParams
+) -> tuple[Array, Array]:
     """Each row's unit and place. A ready-made test file has no say in the training rows'."""
     first, grouped = parts[0], split.group is not None
     # A pasted row may have been given a new number, so ids do not tell rows apart.
@@ -86,12 +90,18 @@ def _split(parts: list[Part], candidates: list[str], key: str | None, split: Spl
     if first.times is not None:
         places = time_split(units, first.times, test_size, split.folds)
     else:
-        classes = first.target.values.astype(np.intp) if first.target.classes else np.zeros(len(units), np.intp)
+        classes = (
+            first.target.values.astype(np.intp)
+            if first.target.classes
+            else np.zeros(len(units), np.intp)
+        )
         places = hashed_split(units, classes, test_size, split.folds, split.seed)
     if len(parts) == 1:
         return units, places
 
-    columns = (np.concatenate([comparable_values(part.table, name) for part in parts]) for name in telling)
+    columns = (
+        np.concatenate([comparable_values(part.table, name) for part in parts]) for name in telling
+    )
     # Two files often each number their rows from 1, so only groups are shared between them.
     test_keys = parts[1].keys(key, 2**40)
     test_keys = test_keys if grouped else scramble(test_keys, UNIT_SALT)
@@ -106,7 +116,9 @@ def _split(parts: list[Part], candidates: list[str], key: str | None, split: Spl
     return np.append(units, test_units), np.append(places, np.where(overlaps, UNUSED, TEST))
 
 
-def _columns(table: Table, candidates: list[str], keep: list[str], left_out: dict[str, str]) -> list[Column]:
+def _columns(
+    table: Table, candidates: list[str], keep: list[str], left_out: dict[str, str]
+) -> list[Column]:
     columns = []
     for name in candidates:
         column = infer_column(table, name, keep=name in keep)
@@ -152,7 +164,13 @@ def prepare_table(data: DataParams, split: SplitParams) -> Prepared:
     columns = _columns(training_table, candidates, features_anyway, columns_left_out)
     reader = FeatureReader(columns)
     training = TrainingRows(
-        Schema(columns, table.name(data.target), target.classes[:classes], data.id and table.name(data.id), table.decimal_comma),
+        Schema(
+            columns,
+            table.name(data.target),
+            target.classes[:classes],
+            data.id and table.name(data.id),
+            table.decimal_comma,
+        ),
         reader(training_table),
         target.values[trains].astype(np.intp if classes else np.float64),
         scramble(units[trains], UNIT_SALT + split.seed),
@@ -162,7 +180,9 @@ def prepare_table(data: DataParams, split: SplitParams) -> Prepared:
     notes = check_columns(training, keep)
     test_features = reader(parts[-1].table.rows(tests[-len(parts[-1].positions) :]))
     if copies := 0 if key else len(units) - len(np.unique(units)):
-        notes.append(f"Repeats: {counted(copies, 'row')}, each kept beside the row that it repeats.")
+        notes.append(
+            f"Repeats: {counted(copies, 'row')}, each kept beside the row that it repeats."
+        )
     return Prepared(
         training,
         test_features,
@@ -170,7 +190,9 @@ def prepare_table(data: DataParams, split: SplitParams) -> Prepared:
         target,
         units,
         pd.concat([row_names(part, data.id or split.group) for part in parts]),
-        np.concatenate([part.times for part in parts if part.times is not None]) if split.time else None,
+        np.concatenate([part.times for part in parts if part.times is not None])
+        if split.time
+        else None,
         _table_digest(parts),
         +rows_left_out,
         columns_left_out,

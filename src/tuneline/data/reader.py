@@ -66,7 +66,9 @@ def _excel(path: Path, wanted: Sequence[str]) -> Iterator[pd.DataFrame]:
         )
     except CalamineError as error:
         raise ValueError(error) from None
-    tops = {name: sheet.head(TOP_ROWS).astype(str).values.tolist() for name, sheet in sheets.items()}
+    tops = {
+        name: sheet.head(TOP_ROWS).astype(str).values.tolist() for name, sheet in sheets.items()
+    }
     header = find_header(tops, wanted, path)
     cells = sheets[header.layout].iloc[header.row + 1 :]
     cells = cells.set_axis(column_names(header.names, path), axis=1).set_axis(cells.index + 1)

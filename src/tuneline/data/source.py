@@ -77,7 +77,9 @@ def _read_part(
         wanted = [name for name in like.table.frame.columns if not name.startswith("Unnamed: ")]
         wanted = [name for name in wanted if name_key(name) not in map(name_key, data.drop)]
         names = match_columns(wanted, list(table.frame.columns), path)
-        table = replace(table, frame=table.frame.rename(columns=dict(zip(names, wanted, strict=True))))
+        table = replace(
+            table, frame=table.frame.rename(columns=dict(zip(names, wanted, strict=True)))
+        )
     name = table.name(data.target)
     if _ends_in_totals(table):
         left_out["a row of totals"] += 1

@@ -27,7 +27,9 @@ def _deal(strata: Array, hashes: Array, test_size: float, folds: int) -> Array:
     rank = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[strata[order]]
     tested = np.minimum(np.round(size * test_size), size - 1)
     dealt = np.empty(len(order), np.int16)
-    dealt[order] = np.where(rank < tested, TEST, (rank - tested + 0.5) / (size - tested) * folds // 1)
+    dealt[order] = np.where(
+        rank < tested, TEST, (rank - tested + 0.5) / (size - tested) * folds // 1
+    )
     return dealt
 
 

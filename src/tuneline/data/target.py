@@ -100,7 +100,9 @@ def reordered(target: Target, order: Sequence[int]) -> Target:
     return Target(places[old], [target.classes[place] for place in order])
 
 
-def for_training(target: Target, training: Array, positive: str | None, name: str) -> tuple[Target, int]:
+def for_training(
+    target: Target, training: Array, positive: str | None, name: str
+) -> tuple[Target, int]:
     """Put the training classes first, a positive class second, and count the training classes."""
     if len(np.unique(target.values[training])) < 2:
         only = target.values[training][0]

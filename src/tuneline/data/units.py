@@ -39,7 +39,9 @@ def _pasted_copies(identity: Array) -> Array:
     if times == 1:
         return np.arange(len(codes))
     occurrence = pd.Series(codes).groupby(codes).cumcount().to_numpy()
-    return _firsts(scramble(identity, 0) + (occurrence % (counts[codes] // times)).astype(np.uint64))
+    return _firsts(
+        scramble(identity, 0) + (occurrence % (counts[codes] // times)).astype(np.uint64)
+    )
 
 
 def first_copies(columns: Iterable[Array], target: Array | None, grouped: bool) -> Array:

@@ -95,7 +95,13 @@ class Encoder:
 
     @classmethod
     def fit(
-        cls, style: Style, levels: list[int], features: Array, target: Array, classes: int, units: Array
+        cls,
+        style: Style,
+        levels: list[int],
+        features: Array,
+        target: Array,
+        classes: int,
+        units: Array,
     ) -> tuple["Encoder", Array]:
         """The encoder, and the training rows as a model may see them."""
         state = {name: np.array(value) for name, value in asdict(style).items()}
@@ -106,7 +112,10 @@ class Encoder:
         inner = units % np.uint64(INNER_FOLDS)
         means = []
         for column in encoder._many:
-            slots, responses = _slots(features[:, column], levels[column]), _responses(target, classes)
+            slots, responses = (
+                _slots(features[:, column], levels[column]),
+                _responses(target, classes),
+            )
             encoder.state[f"means_{column}"] = _category_means(slots, responses, levels[column])
             means.append(np.zeros(responses.shape, np.float32))
             for held in (inner == fold for fold in range(INNER_FOLDS)):

@@ -69,7 +69,12 @@ class Family(ABC):
     def restore(self, state: Arrays, threads: int) -> Predict: ...
 
     def grow(
-        self, examples: Examples, values: Hyperparameters, seed: int, inputs: Array, steps: Sequence[int]
+        self,
+        examples: Examples,
+        values: Hyperparameters,
+        seed: int,
+        inputs: Array,
+        steps: Sequence[int],
     ) -> Iterator[Array]:
         """Predictions for `inputs` at each of the rising `steps` of the grown hyperparameter."""
         yield self.restore(self.fit(examples, values, seed, 1), 1)(inputs)
@@ -78,11 +83,15 @@ class Family(ABC):
         """A cheaper model that ranks candidates as the final one would."""
         return values
 
-    def review(self, predictions: list[Array], truths: list[Array], space: Mapping[str, Dimension]) -> tuple[list[Array], Hyperparameters]:
+    def review(
+        self, predictions: list[Array], truths: list[Array], space: Mapping[str, Dimension]
+    ) -> tuple[list[Array], Hyperparameters]:
         """Settle the hyperparameters that need no new fit, from out-of-fold predictions."""
         return predictions, {}
 
-    def final(self, values: Hyperparameters, steps: int, space: Mapping[str, Dimension]) -> Hyperparameters:
+    def final(
+        self, values: Hyperparameters, steps: int, space: Mapping[str, Dimension]
+    ) -> Hyperparameters:
         """The hyperparameters to ship, given the steps at which the draft was best."""
         return values
 
@@ -103,7 +112,9 @@ class Family(ABC):
     def starts(self, rows: int, is_classifier: bool) -> list[Hyperparameters]:
         """Points that did well on other tables of this kind. benchmarks/learn_starts.py finds them."""
         learnt = json.loads((files("tuneline.models") / "starts.json").read_bytes())
-        starts: list[Hyperparameters] = learnt.get(self.name, {}).get(table_kind(rows, is_classifier), [{}])
+        starts: list[Hyperparameters] = learnt.get(self.name, {}).get(
+            table_kind(rows, is_classifier), [{}]
+        )
         return [self.defaults | start for start in starts]
 
 

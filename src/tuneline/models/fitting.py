@@ -15,13 +15,17 @@ CHUNK_CELLS = 1 << 21
 
 
 def _part(state: Arrays, prefix: str) -> Arrays:
-    return {name.removeprefix(prefix): one for name, one in state.items() if name.startswith(prefix)}
+    return {
+        name.removeprefix(prefix): one for name, one in state.items() if name.startswith(prefix)
+    }
 
 
 def _decoded(outputs: Array, target: Arrays) -> Array:
     """A family's outputs as numbers in the target's units, or as a column for every class."""
     if "counts" not in target:
-        return np.asarray(outputs.reshape(-1).astype(np.float64) * target["deviation"] + target["mean"])
+        return np.asarray(
+            outputs.reshape(-1).astype(np.float64) * target["deviation"] + target["mean"]
+        )
     present = target["counts"] > 0
     if present.all():
         return outputs
@@ -62,7 +66,12 @@ class Encoded:
         return {prefix + name: one for prefix, part in parts.items() for name, one in part.items()}
 
     def grow(
-        self, family: Family, values: Hyperparameters, seed: int, features: Array, steps: Sequence[int]
+        self,
+        family: Family,
+        values: Hyperparameters,
+        seed: int,
+        features: Array,
+        steps: Sequence[int],
     ) -> Iterator[Array]:
         outputs: Iterator[Array] = iter([np.ones((len(features), 1))] * len(steps))
         if self.examples.classes != 1:

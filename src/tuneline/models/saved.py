@@ -37,7 +37,9 @@ class SavedModel:
     def save(self, path: Path) -> None:
         description = json.dumps(asdict(replace(self, state={})))
         with replacing(path) as file:
-            file.write(storage.dumps({"format": FORMAT, "description": description, "state": self.state}))
+            file.write(
+                storage.dumps({"format": FORMAT, "description": description, "state": self.state})
+            )
 
 
 def load_model(path: Path, trusted: Iterable[str], threads: int) -> tuple[SavedModel, Fitted]:

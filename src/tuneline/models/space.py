@@ -85,7 +85,9 @@ def parse_dimension(spec: object, allowed: Dimension | None, log: bool = False) 
     if isinstance(allowed, Choice):
         raise ValueError(f"takes a list of choices, such as {list(allowed.options)}.")
     if unknown := [key for key in spec if key not in ("low", "high", "log")]:
-        raise ValueError(f"unknown key {unknown[0]!r}. {choices(str(unknown[0]), ['low', 'high', 'log'])}")
+        raise ValueError(
+            f"unknown key {unknown[0]!r}. {choices(str(unknown[0]), ['low', 'high', 'log'])}"
+        )
     if "low" not in spec or "high" not in spec:
         raise ValueError("needs both `low` and `high`.")
     if allowed is None:
@@ -139,6 +141,8 @@ class Space:
     def point_of(self, values: Hyperparameters) -> list[float]:
         """The point nearest to these values. Missing ones take the middle."""
         return [
-            0.5 if values.get(name) is None and isinstance(one, Range) else one.position_of(values.get(name))  # type: ignore[arg-type]
+            0.5
+            if values.get(name) is None and isinstance(one, Range)
+            else one.position_of(values.get(name))  # type: ignore[arg-type]
             for name, one in self.varied.items()
         ]

@@ -12,9 +12,21 @@ from tuneline.errors import TunelineError
 SCHEMA = "schema.json"
 PLAIN_TYPES = frozenset(
     [f"builtins.{name}" for name in ("dict", "list", "tuple", "str", "int", "float", "bool")]
-    + [f"numpy.{name}" for name in ("ndarray", "dtype", "float32", "float64", "int32", "int64", "bool")]
+    + [
+        f"numpy.{name}"
+        for name in ("ndarray", "dtype", "float32", "float64", "int32", "int64", "bool")
+    ]
 )
-DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, RuntimeError, OSError)
+DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    LookupError,
+    ValueError,
+    TypeError,
+    RuntimeError,
+    OSError,
+)
 
 
 class UntrustedError(TunelineError):
@@ -42,7 +54,9 @@ def dumps(content: object) -> bytes:
                 node["__id__"] = numbers.setdefault(node["__id__"], len(numbers) + 1)
             if "file" in node:
                 old = node["file"]
-                node["file"] = f"{numbers.setdefault(old, len(numbers) + 1)}.{old.rpartition('.')[2]}"
+                node["file"] = (
+                    f"{numbers.setdefault(old, len(numbers) + 1)}.{old.rpartition('.')[2]}"
+                )
                 members[node["file"]] = saved.read(old)
     with zipfile.ZipFile(repeatable, "w") as archive:
         for name, member in (members | {SCHEMA: json.dumps(schema).encode()}).items():

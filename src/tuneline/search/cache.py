@@ -28,7 +28,9 @@ def code_digest() -> str:
     """Changes with any code or library that a fit runs."""
     package = Path(tuneline.__file__).parent
     sources = sorted(path for pattern in DECIDING_CODE for path in package.glob(pattern))
-    return digest(tuneline.__version__, *map(version, LIBRARIES), *(path.read_bytes() for path in sources))
+    return digest(
+        tuneline.__version__, *map(version, LIBRARIES), *(path.read_bytes() for path in sources)
+    )
 
 
 def project_cache_folder() -> Path | None:
@@ -47,7 +49,10 @@ class FitCache:
         self._written = 0
 
     def key(self, fit: Fit) -> str:
-        described = vars(fit) | {"family": fit.family.identity, "values": repr(sorted(fit.values.items()))}
+        described = vars(fit) | {
+            "family": fit.family.identity,
+            "values": repr(sorted(fit.values.items())),
+        }
         return digest(self._context, json.dumps(described))
 
     def get(self, key: str) -> Arrays | None:
@@ -58,7 +63,10 @@ class FitCache:
             with zipfile.ZipFile(path) as archive:
                 # Reading a member whole verifies its checksum.
                 members = {name: io.BytesIO(archive.read(name)) for name in archive.namelist()}
-            result = {name.removesuffix(".npy"): np.load(one, allow_pickle=False) for name, one in members.items()}
+            result = {
+                name.removesuffix(".npy"): np.load(one, allow_pickle=False)
+                for name, one in members.items()
+            }
             if result.pop("seal") != _seal(key, result):
                 return None
             path.touch()
@@ -71,7 +79,10 @@ class FitCache:
         if self._folder is None or size > self._most_bytes / 4:
             return
         sealed: dict[str, Any] = result | {"seal": np.array(_seal(key, result))}
-        with suppress(TunelineError), replacing(self._folder / f"{key}.npz", f".{os.getpid()}") as file:
+        with (
+            suppress(TunelineError),
+            replacing(self._folder / f"{key}.npz", f".{os.getpid()}") as file,
+        ):
             np.savez(file, allow_pickle=False, **sealed)
         self._written += size
         if self._written > self._most_bytes / 10:

@@ -81,11 +81,15 @@ def _check_workers(client: Any) -> None:
     client.wait_for_workers(1, timeout=WORKER_SECONDS)
     for where, found in client.run(_installed, on_error="return").items():
         if found != _installed():
-            raise _mismatch(where, found if isinstance(found, str) else "no usable tuneline", _installed())
+            raise _mismatch(
+                where, found if isinstance(found, str) else "no usable tuneline", _installed()
+            )
 
 
 @contextmanager
-def dask_cluster(address: str, rows: TrainingRows) -> Iterator[Callable[[Fit, int], Future[Arrays]]]:
+def dask_cluster(
+    address: str, rows: TrainingRows
+) -> Iterator[Callable[[Fit, int], Future[Arrays]]]:
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     advice = "Check the cluster, or unset DASK_SCHEDULER_ADDRESS. Finished fits are kept."
     try:
@@ -101,7 +105,9 @@ def dask_cluster(address: str, rows: TrainingRows) -> Iterator[Callable[[Fit, in
     except TimeoutError:
         raise TunelineError(f"The Dask scheduler at {address} has no workers. {advice}") from None
     except (distributed.KilledWorker, CancelledError, OSError) as error:
-        raise TunelineError(f"The Dask cluster at {address} failed: {type(error).__name__}. {advice}") from None
+        raise TunelineError(
+            f"The Dask cluster at {address} failed: {type(error).__name__}. {advice}"
+        ) from None
     finally:
         with suppress(Exception):  # The scheduler may be gone.
             client.unregister_worker_plugin(table.name)

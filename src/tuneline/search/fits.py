@@ -96,7 +96,9 @@ class Fitter:
                 kept.popitem(last=False)
             chosen: Array | slice = slice(None)
             if fold is not None:
-                chosen = _sample(rows, rows.folds < fold if rows.ordered else rows.folds != fold, most)
+                chosen = _sample(
+                    rows, rows.folds < fold if rows.ordered else rows.folds != fold, most
+                )
             kept[key] = Encoded.of(rows, chosen, style)
         kept.move_to_end(key)
         return kept[key]
@@ -107,13 +109,17 @@ class Fitter:
         truth, balanced = self._rows.target[held], fit.values.get("class_weight") == "balanced"
         losses: list[float] = []
         recent: list[Array] = []
-        for predictions in encoded.grow(fit.family, fit.values, fit.seed, self._rows.features[held], steps):
+        for predictions in encoded.grow(
+            fit.family, fit.values, fit.seed, self._rows.features[held], steps
+        ):
             if not np.isfinite(predictions).all():
                 raise ValueError("the predictions are not finite")
             recent = [*recent[1 - KEPT_STEPS :], predictions]
             losses.append(_smooth_loss(truth, predictions, balanced))
             before = min(losses[:-PATIENCE], default=np.inf)
-            if steps[len(losses) - 1] >= fit.family.fewest_steps and min(losses[-PATIENCE:]) > before * (1 - REAL_GAIN):
+            if steps[len(losses) - 1] >= fit.family.fewest_steps and min(
+                losses[-PATIENCE:]
+            ) > before * (1 - REAL_GAIN):
                 break
         return {
             "steps": np.array(steps[: len(losses)]),
@@ -136,6 +142,8 @@ def at_best_step(results: list[Arrays]) -> tuple[int, list[Array]]:
         total += np.append(losses, losses[-1] + slope * np.arange(1, len(steps) - len(losses) + 1))
     best = int(total.argmin())
     return int(steps[best]), [
-        result["predictions"][np.clip(best - len(result["losses"]), -len(result["predictions"]), -1)]
+        result["predictions"][
+            np.clip(best - len(result["losses"]), -len(result["predictions"]), -1)
+        ]
         for result in results
     ]

@@ -25,12 +25,21 @@ class Contender:
     """One family's share of the search: its starts, its optimiser and its best trial."""
 
     def __init__(
-        self, family: Family, dimensions: Mapping[str, Dimension], starts: Sequence[Hyperparameters], method: str, seed: int
+        self,
+        family: Family,
+        dimensions: Mapping[str, Dimension],
+        starts: Sequence[Hyperparameters],
+        method: str,
+        seed: int,
     ) -> None:
         self.family, self.dimensions = family, dimensions
-        self._space = Space({name: one for name, one in dimensions.items() if name not in family.settled})
+        self._space = Space(
+            {name: one for name, one in dimensions.items() if name not in family.settled}
+        )
         random = np.random.default_rng([seed, zlib.crc32(family.name.encode())])
-        self.optimiser: Optimiser = pkgutil.resolve_name(OPTIMISERS[method])(self._space.options, random)
+        self.optimiser: Optimiser = pkgutil.resolve_name(OPTIMISERS[method])(
+            self._space.options, random
+        )
         self._starts = iter([np.array(self._space.point_of(start)) for start in starts])
         self._tried: set[str] = set()
         self.best: Trial | None = None
@@ -65,6 +74,8 @@ def most_promising(contenders: Sequence[Contender], leader: Trial | None) -> Con
             behind = gap / noise if noise else np.inf if gap else 0.0
         elif leader and contender.first and contender.first.heard:
             behind = np.inf
-        return min(contender.tries, FIRST_LOOK), contender.tries + TRIALS_PER_STANDARD_ERROR * behind
+        return min(
+            contender.tries, FIRST_LOOK
+        ), contender.tries + TRIALS_PER_STANDARD_ERROR * behind
 
     return min(contenders, key=handicap)

@@ -86,7 +86,9 @@ class Judge:
     def __init__(self, rows: TrainingRows, objective: Objective) -> None:
         self.rungs = rungs_for(rows)
         self._objective = objective
-        self._truths = {rung.fold: rows.target[validation_rows(rows, rung.fold)] for rung in self.rungs}
+        self._truths = {
+            rung.fold: rows.target[validation_rows(rows, rung.fold)] for rung in self.rungs
+        }
 
     def standing(self, trial: Trial, rung: int, space: Mapping[str, Dimension]) -> Standing:
         """Raises UndefinedError. A larger sample of a fold replaces a smaller one."""
@@ -98,10 +100,14 @@ class Judge:
         metric, pooled = self._objective.metric, out_of_fold.pooled
         slices = np.arange(len(pooled.truth)) % NOISE_SLICES
         try:
-            replicates = np.array([metric(pooled.subset(slices != one)) for one in range(NOISE_SLICES)])
+            replicates = np.array(
+                [metric(pooled.subset(slices != one)) for one in range(NOISE_SLICES)]
+            )
         except UndefinedError:
             replicates = np.full(NOISE_SLICES, np.nan)
-        return Standing(metric.loss(out_of_fold.value(metric)), replicates, steps, settled, out_of_fold)
+        return Standing(
+            metric.loss(out_of_fold.value(metric)), replicates, steps, settled, out_of_fold
+        )
 
     @staticmethod
     def is_beaten(own: Standing | None, rival: Standing | None) -> bool:

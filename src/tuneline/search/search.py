@@ -20,7 +20,9 @@ from tuneline.search.workers import Workers
 
 
 class Search:
-    def __init__(self, workers: Workers, contenders: Sequence[Contender], objective: Objective, seed: int) -> None:
+    def __init__(
+        self, workers: Workers, contenders: Sequence[Contender], objective: Objective, seed: int
+    ) -> None:
         self._workers, self._objective, self._seed = workers, objective, seed
         self._judge = Judge(workers.rows, objective)
         self.contenders = {contender.family.name: contender for contender in contenders}
@@ -33,7 +35,9 @@ class Search:
         """Search, and return the best trial."""
         flying: deque[Trial] = deque()
         while True:
-            while len(flying) < in_flight and len(self.trials) < trials and (new := self._propose()):
+            while (
+                len(flying) < in_flight and len(self.trials) < trials and (new := self._propose())
+            ):
                 flying.append(new)
             if not flying:
                 break
@@ -49,7 +53,9 @@ class Search:
                 self._hear(flying[0])
                 heard(flying.popleft())
         if self.leader is None:
-            raise TunelineError(f"Every trial failed. The first one's reason: {self.trials[0].reason}")
+            raise TunelineError(
+                f"Every trial failed. The first one's reason: {self.trials[0].reason}"
+            )
         return self.leader
 
     def _propose(self) -> Trial | None:
@@ -98,7 +104,9 @@ class Search:
                 trial.standings.append(self._judge.standing(trial, rung, dimensions))
             except UndefinedError as undefined:
                 trial.standings.append(None)
-                trial.reason = f"{self._objective.metric.name} is undefined: {undefined}" if is_last else None
+                trial.reason = (
+                    f"{self._objective.metric.name} is undefined: {undefined}" if is_last else None
+                )
         if trial.reason or is_last:
             trial.state = "failed" if trial.reason else "complete"
 
@@ -110,7 +118,11 @@ class Search:
                 contender.best = trial
             if self.leader is None or trial.loss < self.leader.loss:
                 self.leader = trial
-        elif trial.state == "dropped" and rival and (theirs := rival.standings[len(trial.standings) - 1]):
+        elif (
+            trial.state == "dropped"
+            and rival
+            and (theirs := rival.standings[len(trial.standings) - 1])
+        ):
             trial.loss = rival.loss + trial.standing.loss - theirs.loss
         contender.optimiser.tell(trial.point, trial.loss)
         trial.heard = True

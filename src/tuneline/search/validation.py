@@ -48,7 +48,9 @@ class Training:
     def _results(self, futures: Sequence[Future[Arrays]]) -> list[Arrays]:
         results = list(map(self._workers.result, futures))
         for reason in filter(None, map(failure, results)):
-            raise TunelineError(f"Fitting {self._family.name} failed: {reason}. Check its hyperparameters.")
+            raise TunelineError(
+                f"Fitting {self._family.name} failed: {reason}. Check its hyperparameters."
+            )
         return results
 
     def out_of_fold(self) -> OutOfFold:
@@ -58,7 +60,11 @@ class Training:
         return self._objective.out_of_fold(truths, predictions)
 
     def threshold(self) -> float:
-        return self.out_of_fold().threshold if self._objective.rule.name else self._objective.rule.number
+        return (
+            self.out_of_fold().threshold
+            if self._objective.rule.name
+            else self._objective.rule.number
+        )
 
     def state(self) -> Arrays:
         return self._results([self._whole])[0]

@@ -74,7 +74,9 @@ def _this_machine(rows: TrainingRows, families: Iterable[Family]) -> Iterator[Su
 class Workers(AbstractContextManager["Workers"]):
     """Runs each fit once. The workers start only when the cache lacks one."""
 
-    def __init__(self, rows: TrainingRows, families: Iterable[Family], cache: FitCache | None = None) -> None:
+    def __init__(
+        self, rows: TrainingRows, families: Iterable[Family], cache: FitCache | None = None
+    ) -> None:
         self.rows = rows
         self._families = list(families)
         self._cache = cache or FitCache(project_cache_folder(), rows.fingerprint)

@@ -42,7 +42,9 @@ def held_out(prepared: Prepared, params: Params) -> HeldOutRows:
         test_rows=digest(np.sort(prepared.units[tested])),
         key=params.split.group or params.data.id,
         rows=len(tested),
-        openings=[digest(target.values[: int(rows)])[:6] for rows in lengths[lengths <= len(tested)]],
+        openings=[
+            digest(target.values[: int(rows)])[:6] for rows in lengths[lengths <= len(tested)]
+        ],
         periods=periods,
     )
     names = prepared.names[tested].astype("str").tolist()
@@ -71,7 +73,9 @@ def summary(prepared: Prepared, params: Params) -> Iterator[str]:
     """What was understood, in a few lines."""
     yield from _task(prepared)
     training, split = prepared.training, params.split
-    ways = [f"by group {split.group!r}"] * bool(split.group) + [f"by time {split.time!r}"] * bool(split.time)
+    ways = [f"by group {split.group!r}"] * bool(split.group) + [f"by time {split.time!r}"] * bool(
+        split.time
+    )
     way = " and ".join(ways) or ("stratified" if training.schema.classes else "at random")
     yield (
         f"Rows: {len(training.target):,} to train on in {training.folds.max() + 1} folds, "

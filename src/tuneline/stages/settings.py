@@ -74,7 +74,10 @@ class Settings:
                 raise bad_param(f"custom.{name}", "choose another name, of letters and digits.")
             families[name] = Custom(name, custom.estimator, typed(custom.arguments), custom.trust)
         trained = params.train.model_extra or {}
-        for key, names in {"train.model": [params.train.model], "tune.models": params.tune.models}.items():
+        for key, names in {
+            "train.model": [params.train.model],
+            "tune.models": params.tune.models,
+        }.items():
             for name in names:
                 _known(key, name, families, "model")
         for name in trained:
@@ -111,7 +114,9 @@ class Settings:
 
 def read_settings() -> Settings:
     """Also refuses to add results from this version to those of another."""
-    recorded = VERSION.read_text("utf-8-sig", "replace").strip() if VERSION.is_file() else __version__
+    recorded = (
+        VERSION.read_text("utf-8-sig", "replace").strip() if VERSION.is_file() else __version__
+    )
     if recorded != __version__:
         raise TunelineError(
             f"This project's results come from tuneline {recorded[:20]}, and this is {__version__}. "

@@ -52,7 +52,9 @@ def run() -> None:
     )
     files.write_plot("trials", _trial_records(search.trials, metric))
     if failed := [trial for trial in search.trials if trial.state == "failed"]:
-        say(f"{counted(len(failed), 'trial')} failed. The first, of {failed[0].family.name}: {failed[0].reason}")
+        say(
+            f"{counted(len(failed), 'trial')} failed. The first, of {failed[0].family.name}: {failed[0].reason}"
+        )
     say(f"{counted(workers.fitted, 'new fit')}, and {workers.reused:,} from the cache.")
     _print_best(search, metric)
 
@@ -90,7 +92,11 @@ def _trial_records(trials: list[Trial], metric: Metric) -> list[dict[str, Any]]:
             losses = {"score": trial.loss, "best": best}
             records.append(
                 {"trial": trial.number, "family": name, "state": trial.state, "metric": metric.name}
-                | {key: files.rounded(metric.loss(loss)) for key, loss in losses.items() if loss < float("inf")}
+                | {
+                    key: files.rounded(metric.loss(loss))
+                    for key, loss in losses.items()
+                    if loss < float("inf")
+                }
                 | ({"reason": trial.reason} if trial.reason else {})
                 | {"hyperparameters": trial.values}
             )
@@ -98,12 +104,18 @@ def _trial_records(trials: list[Trial], metric: Metric) -> list[dict[str, Any]]:
 
 
 def _listing(values: Hyperparameters) -> str:
-    return " ".join(f"{name}={json.dumps(value).strip(chr(34))}" for name, value in values.items() if value is not None)
+    return " ".join(
+        f"{name}={json.dumps(value).strip(chr(34))}"
+        for name, value in values.items()
+        if value is not None
+    )
 
 
 def _print_best(search: Search, metric: Metric) -> None:
     table = [["model", "trials", f"best {metric.name} (optimistic)", "final hyperparameters"]]
-    ranked = sorted(search.contenders.values(), key=lambda one: one.best.loss if one.best else float("inf"))
+    ranked = sorted(
+        search.contenders.values(), key=lambda one: one.best.loss if one.best else float("inf")
+    )
     for contender in ranked:
         result = ["failed" if contender.tries else "not tried", ""]
         if best := contender.best:

@@ -46,7 +46,10 @@ class Boosting(Family):
                 300, Range(1, 100_000, integer=True), Range(20, 3000, True, True), "rounds"
             ),
             "learning_rate": Tunable(
-                0.03, Range(1e-9, 10), Range(0.02, 0.06, True), "the share of each tree that is kept"
+                0.03,
+                Range(1e-9, 10),
+                Range(0.02, 0.06, True),
+                "the share of each tree that is kept",
             ),
             "num_leaves": Tunable(
                 16, Range(2, 100_000, integer=True), Range(3, 96, True, True), "leaves in a tree"
@@ -91,7 +94,9 @@ class Boosting(Family):
                 categorical_feature=examples.categorical,
                 params=settings | {"data_random_seed": 0},
             ).construct()
-        own = {name: one for name, one in values.items() if name not in (self.grown, "class_weight")}
+        own = {
+            name: one for name, one in values.items() if name not in (self.grown, "class_weight")
+        }
         return lightgbm.Booster(settings | own | {"seed": seed}, examples.memo[key])
 
     def fit(self, examples: Examples, values: Hyperparameters, seed: int, threads: int) -> Arrays:
@@ -110,11 +115,17 @@ class Boosting(Family):
         booster = lightgbm.Booster({"verbosity": -1}, model_str=text)
         is_classifier = "\nobjective=regression" not in text
         return lambda inputs: _outputs(
-            booster.predict(inputs, raw_score=True, num_threads=threads), is_classifier  # type: ignore[arg-type]
+            booster.predict(inputs, raw_score=True, num_threads=threads),
+            is_classifier,  # type: ignore[arg-type]
         )
 
     def grow(
-        self, examples: Examples, values: Hyperparameters, seed: int, inputs: Array, steps: Sequence[int]
+        self,
+        examples: Examples,
+        values: Hyperparameters,
+        seed: int,
+        inputs: Array,
+        steps: Sequence[int],
     ) -> Iterator[Array]:
         booster, done, scored = self._booster(examples, values, seed, 1), 0, 0
         raw: Any = 0.0
@@ -124,7 +135,9 @@ class Boosting(Family):
             # A round that finds no split adds no trees.
             done, grown = rounds, booster.current_iteration()
             if grown > scored:
-                raw = raw + booster.predict(inputs, scored, grown - scored, raw_score=True, num_threads=1)
+                raw = raw + booster.predict(
+                    inputs, scored, grown - scored, raw_score=True, num_threads=1
+                )
             scored = grown
             yield _outputs(raw, examples.classes > 0)
 
@@ -136,6 +149,8 @@ class Boosting(Family):
         most = math.ceil(bounds(space["n_estimators"]).high / haste / EXTRA_ROUNDS)
         return values | {"learning_rate": values["learning_rate"] * haste, "n_estimators": most}
 
-    def final(self, values: Hyperparameters, steps: int, space: Mapping[str, Dimension]) -> Hyperparameters:
+    def final(
+        self, values: Hyperparameters, steps: int, space: Mapping[str, Dimension]
+    ) -> Hyperparameters:
         rounds = steps * self._haste(values["learning_rate"]) * EXTRA_ROUNDS
         return values | {"n_estimators": nearest(space["n_estimators"], rounds)}

@@ -39,7 +39,9 @@ def _imported(path: str) -> Any:
 
 
 class Custom(Family):
-    def __init__(self, name: str, estimator: str, arguments: Hyperparameters, trusted: Iterable[str]) -> None:
+    def __init__(
+        self, name: str, estimator: str, arguments: Hyperparameters, trusted: Iterable[str]
+    ) -> None:
         self.name, self.estimator, self.arguments = name, estimator, arguments
         self.trusted = list(trusted)
         self.tunables = {}
@@ -61,23 +63,33 @@ class Custom(Family):
         try:
             estimator = self._built({}, 0)
         except Exception as error:  # The user's code may raise anything.
-            raise ValueError(f"cannot build {self.estimator}: {type(error).__name__}: {error}") from None
+            raise ValueError(
+                f"cannot build {self.estimator}: {type(error).__name__}: {error}"
+            ) from None
         from sklearn import base
 
         if is_classifier is not None and base.is_classifier(estimator) != is_classifier:
-            raise ValueError(f"this target needs a {'classifier' if is_classifier else 'regressor'}.")
-        if is_classifier and not any(hasattr(estimator, one) for one in ("predict_proba", "decision_function")):
+            raise ValueError(
+                f"this target needs a {'classifier' if is_classifier else 'regressor'}."
+            )
+        if is_classifier and not any(
+            hasattr(estimator, one) for one in ("predict_proba", "decision_function")
+        ):
             raise ValueError("a classifier needs predict_proba or decision_function.")
         known = estimator.get_params()
         for name in names:
             if name not in known:
-                raise ValueError(f"{self.estimator} has no parameter {name!r}. {choices(name, known)}")
+                raise ValueError(
+                    f"{self.estimator} has no parameter {name!r}. {choices(name, known)}"
+                )
 
     @cached_property
     def identity(self) -> str:
         package = importlib.import_module(self.estimator.partition(".")[0])
         code = [part for name, content in project_code().items() for part in (name, content)]
-        return digest(self.estimator, repr(self.arguments), str(getattr(package, "__version__", "")), *code)
+        return digest(
+            self.estimator, repr(self.arguments), str(getattr(package, "__version__", "")), *code
+        )
 
     @property
     def own_type(self) -> str:
@@ -101,12 +113,21 @@ class Custom(Family):
     def _fitted(self, examples: Examples, values: Hyperparameters, seed: int) -> Any:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return self._built(values, seed).fit(examples.inputs.astype(np.float64), examples.target)
+            return self._built(values, seed).fit(
+                examples.inputs.astype(np.float64), examples.target
+            )
 
     def fit(self, examples: Examples, values: Hyperparameters, seed: int, threads: int) -> Arrays:
         return {"estimator": from_bytes(storage.dumps(self._fitted(examples, values, seed)))}
 
-    def grow(self, examples: Examples, values: Hyperparameters, seed: int, inputs: Array, steps: Sequence[int]) -> Iterator[Array]:
+    def grow(
+        self,
+        examples: Examples,
+        values: Hyperparameters,
+        seed: int,
+        inputs: Array,
+        steps: Sequence[int],
+    ) -> Iterator[Array]:
         yield _outputs(self._fitted(examples, values, seed), inputs)
 
     def restore(self, state: Arrays, threads: int) -> Predict:

@@ -46,7 +46,9 @@ def _tree(examples: Examples, values: Hyperparameters, seed: int, number: int) -
         max_features=values["max_features"],
         max_depth=values["max_depth"],
         min_samples_leaf=values["min_samples_leaf"],
-        max_leaf_nodes=most_leaves if len(sample) > most_leaves * values["min_samples_leaf"] else None,
+        max_leaf_nodes=most_leaves
+        if len(sample) > most_leaves * values["min_samples_leaf"]
+        else None,
         random_state=np.random.RandomState(random.bit_generator),
     )
     with sklearn.config_context(skip_parameter_validation=True):
@@ -76,7 +78,11 @@ def _unpacked(state: Arrays, start: int, end: int) -> Any:
     splits = np.flatnonzero(children[:, 0] != -1)
     # scikit-learn follows these numbers unchecked.
     onward = (children[splits] > splits[:, None]) & (children[splits] < end - start)
-    if end <= start or not onward.all() or not np.isin(feature[splits], range(state["width"])).all():
+    if (
+        end <= start
+        or not onward.all()
+        or not np.isin(feature[splits], range(state["width"])).all()
+    ):
         raise ValueError("a tree points outside itself")
     nodes = np.zeros(end - start, NODE_DTYPE)
     nodes["left_child"], nodes["right_child"] = children.T
@@ -115,7 +121,10 @@ class Forest(Family):
                 1.0, Range(1e-3, 1), Range(0.3, 1.0), "share of the rows that a tree draws"
             ),
             "splitter": Tunable(
-                "best", Choice(("best", "random")), Choice(("best", "random")), "best, or random for extra trees"
+                "best",
+                Choice(("best", "random")),
+                Choice(("best", "random")),
+                "best, or random for extra trees",
             ),
             "sharpness": Tunable(
                 1.0, Range(0.1, 10), Range(0.8, 2.5, True), "above 1, pushes probabilities apart"
@@ -163,7 +172,12 @@ class Forest(Family):
         return predict
 
     def grow(
-        self, examples: Examples, values: Hyperparameters, seed: int, inputs: Array, steps: Sequence[int]
+        self,
+        examples: Examples,
+        values: Hyperparameters,
+        seed: int,
+        inputs: Array,
+        steps: Sequence[int],
     ) -> Iterator[Array]:
         total = np.zeros((len(inputs), max(1, examples.classes)))
         for number in range(steps[-1]):
@@ -176,7 +190,9 @@ class Forest(Family):
         trees = min(DRAFT_TREES, bounds(space["n_estimators"]).high)
         return values | {"n_estimators": trees, "sharpness": 1.0}
 
-    def review(self, predictions: list[Array], truths: list[Array], space: Mapping[str, Dimension]) -> tuple[list[Array], Hyperparameters]:
+    def review(
+        self, predictions: list[Array], truths: list[Array], space: Mapping[str, Dimension]
+    ) -> tuple[list[Array], Hyperparameters]:
         """Averaging votes leaves a forest unsure of itself, so find the sharpness that fits."""
         if predictions[0].ndim == 1:
             return predictions, {"sharpness": nearest(space["sharpness"], 1.0)}
@@ -189,6 +205,8 @@ class Forest(Family):
         )
         return [softmax(best * one) for one in logs], {"sharpness": best}
 
-    def final(self, values: Hyperparameters, steps: int, space: Mapping[str, Dimension]) -> Hyperparameters:
+    def final(
+        self, values: Hyperparameters, steps: int, space: Mapping[str, Dimension]
+    ) -> Hyperparameters:
         trees = nearest(space["n_estimators"], steps * FINAL_TREES_PER_DRAFT_TREE)
         return values | {"n_estimators": trees}

@@ -20,9 +20,14 @@ class Linear(Family):
     libraries = ("sklearn.linear_model",)
     tunables = MappingProxyType(
         {
-            "alpha": Tunable(1.0, Range(1e-12, 1e12), Range(0.01, 1000.0, True), "L2 penalty (1/C)"),
+            "alpha": Tunable(
+                1.0, Range(1e-12, 1e12), Range(0.01, 1000.0, True), "L2 penalty (1/C)"
+            ),
             "ramps": Tunable(
-                0, Range(0, 64, integer=True), Choice((0, 4, 12)), "also cut each number into pieces"
+                0,
+                Range(0, 64, integer=True),
+                Choice((0, 4, 12)),
+                "also cut each number into pieces",
             ),
             "class_weight": CLASS_WEIGHT,
         }
@@ -36,13 +41,17 @@ class Linear(Family):
 
         learner = Ridge(values["alpha"])
         if examples.classes:
-            small = examples.inputs.shape[1] * (examples.classes - 1) <= MOST_COEFFICIENTS_FOR_NEWTON
+            small = (
+                examples.inputs.shape[1] * (examples.classes - 1) <= MOST_COEFFICIENTS_FOR_NEWTON
+            )
             solver = "newton-cholesky" if small else "lbfgs"
             learner = LogisticRegression(C=1 / values["alpha"], solver=solver, max_iter=200)
         with warnings.catch_warnings():
             # A fit that stops short of converging is still scored as it stands.
             warnings.simplefilter("ignore")
-            learner.fit(examples.inputs.astype(np.float64), examples.target, examples.weights(values))
+            learner.fit(
+                examples.inputs.astype(np.float64), examples.target, examples.weights(values)
+            )
         return {
             "coefficients": np.ascontiguousarray(learner.coef_.T),
             "intercept": np.asarray(learner.intercept_),

@@ -23,7 +23,9 @@ EXTRA_EPOCHS = 1.2
 Layers = list[tuple[Array, Array]]
 
 
-def _epochs(examples: Examples, values: Hyperparameters, seed: int, number: int) -> Iterator[Layers]:
+def _epochs(
+    examples: Examples, values: Hyperparameters, seed: int, number: int
+) -> Iterator[Layers]:
     """One network's weights after each epoch, averaged over the last few to calm Adam's noise."""
     import sklearn
     from sklearn.neural_network import MLPClassifier, MLPRegressor
@@ -44,7 +46,10 @@ def _epochs(examples: Examples, values: Hyperparameters, seed: int, number: int)
         extra["classes"] = np.arange(examples.classes)
     averaged: list[Array] = []
     while True:
-        with warnings.catch_warnings(), sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
+        with (
+            warnings.catch_warnings(),
+            sklearn.config_context(assume_finite=True, skip_parameter_validation=True),
+        ):
             # scikit-learn swallows Ctrl-C and warns instead.
             warnings.filterwarnings("error", "Training interrupted")
             network.partial_fit(examples.inputs, target, **extra)
@@ -54,9 +59,12 @@ def _epochs(examples: Examples, values: Hyperparameters, seed: int, number: int)
             # Unused weights decay into subnormal numbers, on which CPUs are many times slower.
             one[np.abs(one) < 1e-12] = 0
         averaged = [
-            old + AVERAGING * (new - old) for old, new in zip(averaged or weights, weights, strict=True)
+            old + AVERAGING * (new - old)
+            for old, new in zip(averaged or weights, weights, strict=True)
         ]
-        yield list(zip(averaged[: len(network.coefs_)], averaged[len(network.coefs_) :], strict=True))
+        yield list(
+            zip(averaged[: len(network.coefs_)], averaged[len(network.coefs_) :], strict=True)
+        )
 
 
 def _forward(networks: Sequence[Layers], inputs: Array, is_classifier: bool) -> Array:
@@ -82,15 +90,23 @@ class Mlp(Family):
                 0.001, Range(1e-9, 10), Range(0.001, 0.03, True), "Adam's step size"
             ),
             "epochs": Tunable(
-                30, Range(1, 100_000, integer=True), Range(2, 200, True, True), "passes over the rows"
+                30,
+                Range(1, 100_000, integer=True),
+                Range(2, 200, True, True),
+                "passes over the rows",
             ),
-            "layers": Tunable(2, Range(1, 20, integer=True), Range(1, 3, integer=True), "hidden layers"),
+            "layers": Tunable(
+                2, Range(1, 20, integer=True), Range(1, 3, integer=True), "hidden layers"
+            ),
             "units": Tunable(
                 64, Range(1, 10_000, integer=True), Range(16, 128, True, True), "width of each"
             ),
             "alpha": Tunable(1.0, Range(0, 1e9), Range(0.01, 100.0, True), "L2 penalty"),
             "ramps": Tunable(
-                0, Range(0, 64, integer=True), Choice((0, 4, 12)), "also cut each number into pieces"
+                0,
+                Range(0, 64, integer=True),
+                Choice((0, 4, 12)),
+                "also cut each number into pieces",
             ),
             "networks": Tunable(
                 1, Range(1, 100, integer=True), Choice((5,)), "how many networks are averaged"
@@ -102,7 +118,9 @@ class Mlp(Family):
     def style(self, values: Hyperparameters) -> Style:
         return Style(most_levels=32, squash=True, ramps=values["ramps"])
 
-    def _networks(self, examples: Examples, values: Hyperparameters, seed: int, steps: Sequence[int]) -> Iterator[Sequence[Layers]]:
+    def _networks(
+        self, examples: Examples, values: Hyperparameters, seed: int, steps: Sequence[int]
+    ) -> Iterator[Sequence[Layers]]:
         members = [_epochs(examples, values, seed, number) for number in range(values["networks"])]
         for epoch in range(1, steps[-1] + 1):
             networks = [next(member) for member in members]
@@ -113,25 +131,40 @@ class Mlp(Family):
         networks = next(self._networks(examples, values, seed, [values["epochs"]]))
         state = {"is_classifier": np.array(examples.classes > 0)}
         for depth, layer in enumerate(zip(*networks, strict=True)):
-            state[f"weights_{depth}"], state[f"biases_{depth}"] = map(np.stack, zip(*layer, strict=True))
+            state[f"weights_{depth}"], state[f"biases_{depth}"] = map(
+                np.stack, zip(*layer, strict=True)
+            )
         return state
 
     def restore(self, state: Arrays, threads: int) -> Predict:
         depths = range(sum(name.startswith("weights_") for name in state))
         networks = [
-            [(state[f"weights_{depth}"][number], state[f"biases_{depth}"][number]) for depth in depths]
+            [
+                (state[f"weights_{depth}"][number], state[f"biases_{depth}"][number])
+                for depth in depths
+            ]
             for number in range(len(state["weights_0"]))
         ]
         return lambda inputs: _forward(networks, inputs, bool(state["is_classifier"]))
 
     def grow(
-        self, examples: Examples, values: Hyperparameters, seed: int, inputs: Array, steps: Sequence[int]
+        self,
+        examples: Examples,
+        values: Hyperparameters,
+        seed: int,
+        inputs: Array,
+        steps: Sequence[int],
     ) -> Iterator[Array]:
         for networks in self._networks(examples, values, seed, steps):
             yield _forward(networks, inputs, examples.classes > 0)
 
     def draft(self, values: Hyperparameters, space: Mapping[str, Dimension]) -> Hyperparameters:
-        return values | {"networks": 1, "epochs": math.ceil(bounds(space["epochs"]).high / EXTRA_EPOCHS)}
+        return values | {
+            "networks": 1,
+            "epochs": math.ceil(bounds(space["epochs"]).high / EXTRA_EPOCHS),
+        }
 
-    def final(self, values: Hyperparameters, steps: int, space: Mapping[str, Dimension]) -> Hyperparameters:
+    def final(
+        self, values: Hyperparameters, steps: int, space: Mapping[str, Dimension]
+    ) -> Hyperparameters:
         return values | {"epochs": nearest(space["epochs"], steps * EXTRA_EPOCHS)}

@@ -37,4 +37,6 @@ class Tpe(Optimiser):
             axis: min(int(position * count), int(count) - 1) if count else float(position)
             for axis, position, count in zip(self._axes, point, self.options, strict=True)
         }
-        self._study.add_trial(optuna.trial.create_trial(params=values, distributions=self._axes, value=loss))
+        self._study.add_trial(
+            optuna.trial.create_trial(params=values, distributions=self._axes, value=loss)
+        )
