@@ -15,8 +15,7 @@ def scramble(keys: Array, salt: int) -> Array:
     mixed: Array = keys.astype(np.uint64) + np.uint64((salt + 1) * 0x9E3779B97F4A7C15 % 2**64)
     mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    mixed ^= mixed >> np.uint64(31)
-    return mixed
+    return np.asarray(mixed ^ (mixed >> np.uint64(31)))
 
 
 def spread(count: int, most: int) -> Array:

@@ -118,7 +118,8 @@ def score(
     as_json: Annotated[bool, Option("--json", help="Print flat JSON.")] = False,
 ) -> None:
     """Print every metric for predictions from any tool."""
-    from tuneline.commands.score import Request, score_file
+    from tuneline.commands.predictions import Request
+    from tuneline.commands.score import score_file
 
     score_file(
         Request(file, truth, predicted, probability or [], positive, beta, task, logits), as_json

@@ -12,8 +12,10 @@ def say(message: str) -> None:
 
 
 def number(value: float) -> str:
-    if value and not 1e-3 <= abs(value) < 1e12:
+    if value and not 1e-4 <= abs(value) < 1e12:
         return f"{value:.2e}"
+    if 0 < abs(value) < 1e-3:
+        return f"{value:.5f}"
     return f"{value:,.{4 if abs(value) < 100 else 1}f}"
 
 

@@ -20,6 +20,17 @@ TUNE_METRICS = Path("metrics/tune.json")
 TEST_METRICS = Path("metrics/test.json")
 UNCERTAINTY = Path("metrics/uncertainty.json")
 TEST_PREDICTIONS = Path("predictions/test.csv")
+TEST_PLOTS = (
+    "roc",
+    "precision_recall",
+    "thresholds",
+    "calibration",
+    "confusion",
+    "predicted",
+    "residuals",
+    "importance",
+)
+SEARCH_PLOT = "trials"
 
 
 def plot_path(name: str) -> Path:

@@ -35,8 +35,8 @@ class DataParams(Section):
 
 
 class SplitParams(Section):
-    test_size: float = Field(0.2, gt=0, lt=1)
-    folds: int = Field(5, ge=2, le=100)
+    test_size: float = Field(default=0.2, gt=0, lt=1)
+    folds: int = Field(default=5, ge=2, le=100)
     group: str | None = None
     time: str | None = None
     seed: Seed = 0
@@ -45,7 +45,7 @@ class SplitParams(Section):
 class ObjectiveParams(Section):
     metric: str = "auto"
     threshold: str = "0.5"
-    beta: float = Field(1, gt=0, le=1000)
+    beta: float = Field(default=1, gt=0, le=1000)
 
 
 class TrainParams(Section):
@@ -56,15 +56,15 @@ class TrainParams(Section):
 
 
 class TuneParams(Section):
-    models: Names = Field(["boosting", "forest", "mlp", "linear"], min_length=1)
+    models: Names = Field(default=["boosting", "forest", "mlp", "linear"], min_length=1)
     method: str = "genetic"
-    trials: int = Field(24, ge=1, le=100_000)
-    in_flight: int = Field(4, ge=1, le=10_000)
+    trials: int = Field(default=24, ge=1, le=100_000)
+    in_flight: int = Field(default=4, ge=1, le=10_000)
     space: dict[str, dict[str, Any]] = {}
 
 
 class EvaluateParams(Section):
-    refits: int = Field(4, ge=0, le=100)
+    refits: int = Field(default=4, ge=0, le=100)
 
 
 class CustomParams(Section):
@@ -142,11 +142,9 @@ def _keys_beside(location: tuple[int | str, ...]) -> list[str]:
     return list(section.model_fields)
 
 
-def parse_params(content: bytes) -> Params:
-    if len(content) > MOST_BYTES:
-        raise TunelineError(f"{PARAMS} is over {MOST_BYTES:,} bytes. Is it the right file?")
+def validate_params(tree: dict[str, Any]) -> Params:
     try:
-        return Params.model_validate(parse_yaml(content, PARAMS))
+        return Params.model_validate(tree)
     except ValidationError as invalid:
         # A misspelt key also leaves the right one missing, and the misspelling is the cause.
         error = min(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
@@ -162,6 +160,12 @@ def parse_params(content: bytes) -> Params:
             shown = f", not {found!r}" if isinstance(found, str | None) else ""
             problem = f"{error['msg'].replace('Input should', 'must')}{shown}."
         raise bad_param(".".join(map(str, location)), problem) from None
+
+
+def parse_params(content: bytes) -> Params:
+    if len(content) > MOST_BYTES:
+        raise TunelineError(f"{PARAMS} is over {MOST_BYTES:,} bytes. Is it the right file?")
+    return validate_params(parse_yaml(content, PARAMS))
 
 
 def read_params(path: Path = PARAMS) -> Params:

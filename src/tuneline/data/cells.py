@@ -9,8 +9,8 @@ import pandas as pd
 from tuneline.arrays import Array
 
 GAP_WORDS = frozenset(
-    ["", "?", "-", "--", ".", "\u2013", "\u2014", "na", "n/a", "n.a.", "nan", "nat", "null", "none"]
-    + ["missing", "<na>", "\\n", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?"]
+    {"", "?", "-", "--", ".", "\u2013", "\u2014", "na", "n/a", "n.a.", "nan", "nat", "null", "none"}
+    | {"missing", "<na>", "\\n", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?"}
 )
 SPACES = " \t\r\n\xa0\u202f\u200b\u3000\0"
 

@@ -129,7 +129,7 @@ def comparable_values(table: Table, name: str) -> Array:
         words = Distinct.of(cells[strays]).merged()
         gaps = words.text.str.lower().isin(GAP_WORDS).to_numpy()[words.codes]
         values[strays] = np.where(gaps, np.inf, text_keys(words) >> np.uint64(11))
-    return values
+    return np.asarray(values)
 
 
 class FeatureReader:

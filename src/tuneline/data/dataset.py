@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
@@ -46,7 +46,7 @@ class Schema:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        return cls(**stored | {"columns": [Column(**column) for column in stored["columns"]]})
+        return replace(cls(**stored), columns=[Column(**column) for column in stored["columns"]])
 
     @property
     def levels(self) -> list[int]:
@@ -85,7 +85,7 @@ class Origin:
 
     table: str
     test_rows: str
-    # What identifies a row: "position", or the name of the group or id column.
+    # The group or id column that identifies a row. With none, its position does.
     key: str | None
     rows: int
     # Digests of ever longer runs of targets from the top, to tell appending from reordering.
@@ -122,7 +122,9 @@ def load_rows(path: Path, kind: type[Rows]) -> Rows:
             parts = dict(stored)
         parts |= json.loads(parts.pop("rest").tobytes())
         if kind is TrainingRows:
-            return kind(**parts | {"schema": Schema.from_dict(parts["schema"])})
-        return kind(**parts | {"origin": Origin(**parts["origin"])})
+            parts["schema"] = Schema.from_dict(parts["schema"])
+        else:
+            parts["origin"] = Origin(**parts["origin"])
+        return kind(**parts)
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
         raise TunelineError(f"{path} is missing or damaged. Run `dvc repro`.") from None

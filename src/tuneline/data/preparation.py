@@ -1,6 +1,7 @@
 """From the user's table to training rows and test rows."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,7 +47,11 @@ def _candidates(
     """The columns that may be features, in an order that the file's does not change."""
     names = list(table.frame.columns)
     left_out = {}
-    roles = {"data.id": [data.id], "split.group": [split.group], "data.drop": data.drop}
+    roles: dict[str, Sequence[str | None]] = {
+        "data.id": [data.id],
+        "split.group": [split.group],
+        "data.drop": data.drop,
+    }
     for key, wanted in roles.items():
         source = f"params.yaml: {key}: {table.source}"
         for name in match_columns([name for name in wanted if name], names, source):
@@ -148,7 +153,9 @@ def prepare_table(data: DataParams, split: SplitParams) -> Prepared:
             f"{table.source} has {counted(rows, 'usable row')}, and needs {FEWEST_ROWS} or more."
         )
     candidates, columns_left_out = _candidates(table, data, split)
-    keep = match_columns(data.keep, list(table.frame), f"params.yaml: data.keep: {table.source}")
+    keep = match_columns(
+        data.keep, list(table.frame.columns), f"params.yaml: data.keep: {table.source}"
+    )
     if not candidates:
         raise _nothing_to_learn_from(table, columns_left_out)
     key = split.group or data.id

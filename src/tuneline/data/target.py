@@ -51,6 +51,7 @@ def read_labels(table: Table, name: str, known: Sequence[str] = ()) -> Target:
     labels = Distinct.of(cells).merged()
     numbers = parse_numbers(labels.text, table.decimal_comma)
     known_are_words = parse_numbers(pd.Series(known, dtype="str"), False).strays.any()
+    sort_keys: pd.Series
     if numbers.strays.any() or known_are_words:
         usable, sort_keys = ~labels.text.str.lower().isin(NO_LABEL), spelling_key(labels.text)
     else:

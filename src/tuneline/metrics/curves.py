@@ -1,5 +1,6 @@
 """Plot data of bounded size. Rows are only ever counted or averaged, never copied."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,6 +26,13 @@ MOST_CURVES = 12
 MOST_CONFUSION_CLASSES = 16
 FEWEST_IN_BIN = 5
 LONGEST_LABEL = 60
+UNSEEN_SPACE = "\u200b"
+
+
+def plot_label(text: str) -> str:
+    """`dvc plots` pastes data into a script, so an unseen space keeps `</` from ending it."""
+    shortened = text if len(text) <= LONGEST_LABEL else f"{text[:40]}…{text[-19:]}"
+    return re.sub("<(?=[/!])", f"<{UNSEEN_SPACE}", shortened)
 
 
 def _records(constants: dict[str, Any], **columns: Array) -> Records:
@@ -44,7 +52,7 @@ def _thinned(sweep: Sweep, points: int, threshold: float | None) -> Sweep:
     travelled = sweep.true_positives / sweep.positives + sweep.false_positives / sweep.negatives
     kept = np.searchsorted(travelled, np.linspace(0, 2, points))
     if threshold is not None:
-        kept = np.append(kept, max(0, np.count_nonzero(sweep.thresholds >= threshold) - 1))
+        kept = np.append(kept, max(0, int((sweep.thresholds >= threshold).sum()) - 1))
     kept = np.unique(kept)
     return Sweep(sweep.thresholds[kept], sweep.true_positives[kept], sweep.false_positives[kept])
 
@@ -100,7 +108,7 @@ def _confusion(outcome: Classified, names: Sequence[str]) -> Records:
 def _classification(
     outcome: Classified, classes: Sequence[str], threshold: float
 ) -> dict[str, Records]:
-    names = [name[:LONGEST_LABEL] for name in classes]
+    names = list(map(plot_label, classes))
     plots: dict[str, Records] = {"roc": [], "precision_recall": [], "thresholds": []}
     plots |= {"calibration": [], "confusion": _confusion(outcome, names)}
     try:

@@ -17,7 +17,6 @@ BUCKET_SALT = 2**40  # Above every seed, so buckets are independent of every spl
 FEWEST_BUCKETS = 5
 FEWEST_ROWS = 20
 FEWEST_OUTSIDE_LARGEST_CLASS = 5
-TOO_FEW = "too few rows to tell"
 
 Verdict = Literal["better", "worse", "unclear", "same"]
 

@@ -15,7 +15,7 @@ MOST_RAMPS = 512
 
 @dataclass(frozen=True)
 class Style:
-    """Categories with up to `most_levels` are coded or one-hot, and the rest become target means."""
+    """Categories with up to `most_levels` are coded or one-hot, the rest become target means."""
 
     most_levels: int
     # Leave numbers, gaps and category codes as they are, for a learner that handles them.

@@ -55,6 +55,7 @@ class Family(ABC):
     grown: str | None = None
     # The first steps are too noisy to stop on.
     fewest_steps = 1
+    depends_on_seed = True
     # Slow imports, made once before the workers fork.
     libraries: Sequence[str] = ()
 
@@ -110,7 +111,7 @@ class Family(ABC):
         return {name: tunable.default for name, tunable in self.tunables.items()}
 
     def starts(self, rows: int, is_classifier: bool) -> list[Hyperparameters]:
-        """Points that did well on other tables of this kind. benchmarks/learn_starts.py finds them."""
+        """Points that did well on other tables of this kind, from benchmarks/learn_starts.py."""
         learnt = json.loads((files("tuneline.models") / "starts.json").read_bytes())
         starts: list[Hyperparameters] = learnt.get(self.name, {}).get(
             table_kind(rows, is_classifier), [{}]
@@ -119,4 +120,5 @@ class Family(ABC):
 
 
 def table_kind(rows: int, is_classifier: bool) -> str:
-    return f"{'small' if rows < SMALL_ROWS else 'large'} {'classification' if is_classifier else 'regression'}"
+    size = "small" if rows < SMALL_ROWS else "large"
+    return f"{size} {'classification' if is_classifier else 'regression'}"

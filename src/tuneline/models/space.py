@@ -44,10 +44,10 @@ class Range:
         start, end = self._ends
         return (self._scaled(self.nearest(value)) - start) / (end - start) if end > start else 0.5
 
-    def checked(self, value: object) -> float:
-        if isinstance(value, int | float) and not isinstance(value, bool):
-            if self.low <= value <= self.high and not (self.integer and value % 1):
-                return int(value) if self.integer else float(value)
+    def checked(self, value: Any) -> float:
+        is_usable = isinstance(value, int | float) and not isinstance(value, bool)
+        if is_usable and self.low <= value <= self.high and not (self.integer and value % 1):
+            return int(value) if self.integer else float(value)
         kind = "a whole number" if self.integer else "a number"
         raise ValueError(f"must be {kind} from {self.low:g} to {self.high:g}, not {value!r}.")
 

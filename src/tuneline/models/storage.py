@@ -76,7 +76,7 @@ def loads(content: bytes, trusted: Iterable[str] = ()) -> Any:
     if extra := sorted(held - allowed):
         raise UntrustedError(
             f"The model holds types that tuneline does not load by itself: {json.dumps(extra)}. "
-            "If you made it, name them in custom.NAME.trust in params.yaml, with `predict --trust`, "
-            "or in `tuneline.load(path, trusted=[...])`."
+            "If you made it, name them in custom.NAME.trust in params.yaml, with "
+            "`predict --trust`, or in `tuneline.load(path, trusted=[...])`."
         )
     return skops.io.loads(content, trusted=sorted(allowed))

@@ -54,7 +54,8 @@ def held_out(prepared: Prepared, params: Params) -> HeldOutRows:
 def _task(prepared: Prepared) -> Iterator[str]:
     schema, target = prepared.training.schema, prepared.training.target
     if not schema.classes:
-        yield f"Task: regression of {schema.target!r}, from {number(target.min())} to {number(target.max())}"
+        span = f"from {number(target.min())} to {number(target.max())}"
+        yield f"Task: regression of {schema.target!r}, {span}"
         return
     positive = f", positive class {schema.classes[1]!r}" if len(schema.classes) == 2 else ""
     yield f"Task: classification of {schema.target!r}, {len(schema.classes)} classes{positive}"

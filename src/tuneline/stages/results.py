@@ -31,7 +31,8 @@ def save_model(
     threshold = training.threshold()
     SavedModel(recipe, rows.schema, threshold, rows.fingerprint, training.state()).save(path)
     if objective.rule.name and isinstance(pooled := training.out_of_fold().pooled, Classified):
-        if (reached := objective.rule.shortfall(pooled.confusion)) is not None:
+        reached = objective.rule.shortfall(pooled.confusion)
+        if reached is not None:
             say(
                 f"No threshold reaches {objective.rule.name} {objective.rule.number:g} out of "
                 f"fold. The nearest gives {number(reached)}, and is used."

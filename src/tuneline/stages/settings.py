@@ -101,15 +101,12 @@ class Settings:
                     family.check([*self.values[name], *self.spaces[name]], classes > 0)
         return Objective.from_params(self.params.objective, classes)
 
-    @property
-    def trusted(self) -> list[str]:
+    def trusted(self) -> Iterator[str]:
         """The extra types that the user has vouched for, in `trust` or by naming an estimator."""
-        names = []
         for name, family in self.families.items():
             if isinstance(family, Custom):
                 with _checking(f"custom.{name}"):
-                    names += [*family.trusted, family.own_type]
-        return names
+                    yield from [*family.trusted, family.own_type]
 
 
 def read_settings() -> Settings:
@@ -119,7 +116,7 @@ def read_settings() -> Settings:
     )
     if recorded != __version__:
         raise TunelineError(
-            f"This project's results come from tuneline {recorded[:20]}, and this is {__version__}. "
+            f"The results here come from tuneline {recorded[:20]}, and this is {__version__}. "
             f"Install that version or, to upgrade, write {__version__} in {VERSION} and run "
             "`dvc repro`, which then redoes every stage."
         )

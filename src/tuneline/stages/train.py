@@ -24,6 +24,5 @@ def run() -> None:
 
     files.write_json(files.TRAIN_METRICS, {"model": family.name, **threshold, "cv": scores})
     name = objective.metric.name
-    print(
-        f"{family.name}: cross-validated {name} {number(scores[name]) if name in scores else 'undefined'}"
-    )
+    shown = number(scores[name]) if name in scores else "undefined"
+    print(f"{family.name}: cross-validated {name} {shown}")

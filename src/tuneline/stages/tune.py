@@ -50,11 +50,10 @@ def run() -> None:
             "optimistic_cv": cross_validated_scores(winner.standing.out_of_fold),
         },
     )
-    files.write_plot("trials", _trial_records(search.trials, metric))
+    files.write_plot(files.SEARCH_PLOT, _trial_records(search.trials, metric))
     if failed := [trial for trial in search.trials if trial.state == "failed"]:
-        say(
-            f"{counted(len(failed), 'trial')} failed. The first, of {failed[0].family.name}: {failed[0].reason}"
-        )
+        first = f"The first, of {failed[0].family.name}: {failed[0].reason}"
+        say(f"{counted(len(failed), 'trial')} failed. {first}")
     say(f"{counted(workers.fitted, 'new fit')}, and {workers.reused:,} from the cache.")
     _print_best(search, metric)
 
@@ -81,7 +80,8 @@ def _status(leader: Trial | None, metric: Metric) -> str:
 
 def _trial_records(trials: list[Trial], metric: Metric) -> list[dict[str, Any]]:
     """Every trial, or of a long search an even sample, with each family's new bests."""
-    records, best, family_best = [], float("inf"), {}
+    records, best = [], float("inf")
+    family_best: dict[str, float] = {}
     sampled = set(spread(len(trials), MOST_PLOTTED_TRIALS).tolist())
     for place, trial in enumerate(trials):
         name = trial.family.name

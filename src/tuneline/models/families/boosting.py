@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
+import numpy as np
+
 from tuneline.arrays import Array, Arrays, from_bytes
 from tuneline.metrics.information import class_probabilities
 from tuneline.models.encoding import Style
@@ -112,11 +114,10 @@ class Boosting(Family):
         import lightgbm
 
         text = state["trees"].tobytes().decode()
-        booster = lightgbm.Booster({"verbosity": -1}, model_str=text)
+        booster = lightgbm.Booster(model_str=text)
         is_classifier = "\nobjective=regression" not in text
         return lambda inputs: _outputs(
-            booster.predict(inputs, raw_score=True, num_threads=threads),
-            is_classifier,  # type: ignore[arg-type]
+            np.asarray(booster.predict(inputs, raw_score=True, num_threads=threads)), is_classifier
         )
 
     def grow(

@@ -17,6 +17,7 @@ MOST_COEFFICIENTS_FOR_NEWTON = 200
 
 class Linear(Family):
     name = "linear"
+    depends_on_seed = False
     libraries = ("sklearn.linear_model",)
     tunables = MappingProxyType(
         {

@@ -12,7 +12,7 @@ from tuneline.arrays import Array, Arrays
 from tuneline.metrics.information import class_probabilities
 from tuneline.models.encoding import Style
 from tuneline.models.family import CLASS_WEIGHT, Examples, Family, Predict, Tunable
-from tuneline.models.space import Choice, Dimension, Hyperparameters, Range, nearest, bounds
+from tuneline.models.space import Choice, Dimension, Hyperparameters, Range, bounds, nearest
 
 BATCHES_PER_EPOCH = 12
 SMALLEST_BATCH, LARGEST_BATCH = 64, 512

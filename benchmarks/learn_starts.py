@@ -1,0 +1,99 @@
+"""Learn each family's starting points, and write them to src/tuneline/models/starts.json.
+
+The same quasi-random candidates are cross-validated on every table. For each kind of table a short
+list is then built greedily: each new point most lowers the mean loss of the list's best point.
+"""
+
+import json
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from scipy.stats import qmc
+from threadpoolctl import threadpool_limits
+
+from benchmarks.records import Records
+from benchmarks.tables import DESIGN, FOR_STARTS, PublicTable
+from tuneline import models
+from tuneline.machine import usable_cores
+from tuneline.metrics.objective import Objective
+from tuneline.models.families import FAMILIES
+from tuneline.models.family import Family, table_kind
+from tuneline.models.space import Hyperparameters, Space
+from tuneline.params import ObjectiveParams, SplitParams
+from tuneline.search.fits import Fit, Fitter
+from tuneline.search.racing import Judge, Trial
+
+CANDIDATES = {"boosting": 64, "forest": 32, "mlp": 32, "linear": 16}
+STARTS = {"boosting": 5, "forest": 4, "mlp": 4, "linear": 3}
+# Tables of other kinds count this much, since each kind has only a few of its own.
+OTHER_KINDS = 0.25
+# A point that takes twice as long must have this much less loss.
+PRICE_OF_DOUBLING = 0.003
+
+
+def candidates(family: Family) -> list[Hyperparameters]:
+    searched = {name: one.searched for name, one in family.tunables.items()}
+    space = Space({name: one for name, one in searched.items() if name not in family.settled})
+    points = qmc.Sobol(len(space.varied), seed=0).random(CANDIDATES[family.name])
+    return [{name: space.values_at(point)[name] for name in space.varied} for point in points]
+
+
+def measure(table: PublicTable, name: str) -> dict[str, object]:
+    threadpool_limits(1)
+    rows, family = table.prepared(SplitParams(test_size=0.02)).training, FAMILIES[name]
+    classes = len(rows.schema.classes)
+    objective = Objective.from_params(
+        ObjectiveParams(metric="log_loss" if classes else "rmse"), classes
+    )
+    judge, fitter = Judge(rows, objective), Fitter(rows)
+    rungs = judge.rungs[: 5 if len(rows.target) < 2000 else 3 if len(rows.target) < 6000 else 2]
+    space = {name: one.searched for name, one in family.tunables.items()}
+    losses, seconds = [], []
+    for values in candidates(family):
+        trial = Trial(0, family, np.zeros(0), family.defaults | values, None)
+        draft, start = family.draft(trial.values, space), time.process_time()
+        for number, rung in enumerate(rungs):
+            trial.results[number] = fitter(Fit(family, draft, 0, rung.fold, rung.rows, True))
+        seconds.append(time.process_time() - start)
+        losses.append(judge.standing(trial, len(rungs) - 1, space).loss)
+    kind = table_kind(len(rows.target), classes > 0)
+    return {"table": table.name, "family": name, "kind": kind, "losses": losses, "seconds": seconds}
+
+
+def portfolio(records: list[dict], kind: str, size: int) -> list[int]:
+    weights = [1.0 if record["kind"] == kind else OTHER_KINDS for record in records]
+    losses = np.log([record["losses"] for record in records])
+    regrets = losses - losses.min(axis=1, keepdims=True)
+    # The square root keeps one table with a wide spread from deciding for all.
+    regrets = np.sqrt(regrets + 0.01) * 0.2
+    price = PRICE_OF_DOUBLING * np.log2([record["seconds"] for record in records])
+    chosen, best = [], np.full((len(records), 1), np.inf)
+    for place in range(size):
+        merit = np.average(np.minimum(best, regrets) + price / (place + 1) ** 2, 0, weights)
+        merit[chosen] = np.inf
+        chosen.append(int(merit.argmin()))
+        best = np.minimum(best, regrets[:, [chosen[-1]]])
+    return chosen
+
+
+def main() -> None:
+    records = Records("starts")
+    wanted = [(table, name) for name in FAMILIES for table in DESIGN + FOR_STARTS]
+    missing = [one for one in wanted if not records.find({"table": one[0].name, "family": one[1]})]
+    with ProcessPoolExecutor(usable_cores()) as pool:
+        for future in [pool.submit(measure, *one) for one in missing]:
+            records.add(future.result())
+    starts = {}
+    for name, family in FAMILIES.items():
+        own, points = [one for one in records.all if one["family"] == name], candidates(family)
+        starts[name] = {
+            kind: [points[place] for place in portfolio(own, kind, STARTS[name])]
+            for kind in sorted({record["kind"] for record in own})
+        }
+    Path(models.__file__).with_name("starts.json").write_text(json.dumps(starts, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Commands that apply a model or score predictions, outside the pipeline."""

@@ -1,0 +1,50 @@
+"""`tuneline predict`: one row out for each row in, a chunk at a time."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from numpy.typing import ArrayLike
+
+from tuneline import files
+from tuneline.console import say
+from tuneline.data.cells import as_text
+from tuneline.data.header import name_key
+from tuneline.data.reader import SUFFIXES, TEXT, Table, read_chunks
+from tuneline.data.writer import write_csv
+from tuneline.errors import TunelineError, counted
+from tuneline.models.predictor import Predictor
+
+
+def _trusted(named: list[str]) -> Iterator[str]:
+    """Only a model of the user's own asks, so no other needs params.yaml."""
+    yield from named
+    if files.PARAMS.is_file():
+        from tuneline.params import read_params
+        from tuneline.stages.settings import Settings
+
+        yield from Settings.of(read_params()).trusted()
+
+
+def _columns(predictor: Predictor, table: Table) -> Iterator[tuple[str, ArrayLike]]:
+    if row_id := predictor.schema.id:
+        if name_key(row_id) in map(name_key, table.frame.columns):
+            yield row_id, as_text(table.frame[table.name(row_id)])
+        else:
+            predictor.reader.notes[row_id] = f"{table.source} has no id column {row_id!r} to copy."
+    outputs = predictor.outputs(table)
+    yield "prediction", predictor.decisions(outputs)
+    for place, label in enumerate(predictor.schema.classes):
+        yield f"p_{label}", outputs[:, place]
+
+
+def predict_file(file: Path, output: Path, model: str, trust: list[str]) -> None:
+    if output.exists() and file.exists() and output.samefile(file):
+        raise TunelineError(f"--output would overwrite the input, {file}. Choose another name.")
+    if output.name.lower().endswith(SUFFIXES) and output.suffix.lower() != TEXT[0]:
+        raise TunelineError(f"--output is written as CSV, so end {output} in .csv.")
+    predictor = Predictor.load(files.MODELS[model], _trusted(trust))
+    tables = read_chunks(file, [column.name for column in predictor.schema.columns])
+    rows = write_csv(output, (list(_columns(predictor, table)) for table in tables))
+    for note in predictor.reader.notes.values():
+        say(note)
+    say(f"Wrote {counted(rows, 'prediction')} to {output}.")

@@ -1,0 +1,36 @@
+"""Estimates and changes in words, the same wherever they are shown."""
+
+from tuneline.console import number
+from tuneline.metrics.jackknife import Change, Estimate, interval
+from tuneline.metrics.table import Metric
+
+TOO_FEW = "too few rows to tell"
+
+
+def with_interval(estimate: Estimate | None, metric: Metric) -> str:
+    if estimate is None:
+        return "undefined"
+    if ends := interval(estimate, metric):
+        return f"{number(estimate.value)} ({number(ends[0])} to {number(ends[1])})"
+    return number(estimate.value) + ("" if estimate.replicates else f" ({TOO_FEW})")
+
+
+def signed(value: float) -> str:
+    return "+" * (value > 0) + number(value)
+
+
+def change_interval(change: Change) -> str:
+    if change.low is None or change.high is None:
+        return TOO_FEW
+    return f"{signed(change.low)} to {signed(change.high)}"
+
+
+def verdict_phrase(change: Change) -> str:
+    """To follow a metric's name, as in "is better by 0.012 (0.004 to 0.020)"."""
+    if change.verdict == "same":
+        return "is the same"
+    if change.verdict == "unclear" or change.low is None or change.high is None:
+        return f"is unclear: {signed(change.change)} ({change_interval(change)})"
+    least, most = sorted([abs(change.low), abs(change.high)])
+    size = f"{number(abs(change.change))} ({number(least)} to {number(most)})"
+    return f"is {change.verdict} by {size}"

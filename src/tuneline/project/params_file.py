@@ -1,0 +1,97 @@
+"""The text of a new params.yaml, with every key listed so that `dvc exp run -S` can set it."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from tuneline.data.dataset import TrainingRows
+from tuneline.metrics.thresholds import BEST, FLOORS
+from tuneline.models.families import FAMILIES
+from tuneline.models.space import Dimension, Range
+from tuneline.params import EvaluateParams, ObjectiveParams, Params, TrainParams, typed
+from tuneline.search.optimisers import OPTIMISERS
+
+COMMENT_COLUMN = 30
+RARE_SHARE = 0.15
+LARGE_CELLS = 1_000_000
+LARGE_ROWS = 50_000
+NOT_WORDS = ("null", "true", "false", "yes", "no", "on", "off", "y", "n")
+COMMENTS = {
+    "data.path": "a table, or a folder with train.EXT and test.EXT",
+    "data.task": "auto, classification, regression",
+    "data.positive": "null: yes/true/1 where the labels say so, else the rarer class",
+    "data.id": "a column that names each row",
+    "data.drop": "columns to leave out",
+    "data.keep": "columns to use although they look like ids or like the target",
+    "split.group": "rows that share this column's value stay together",
+    "split.time": "always test on rows later than those trained on",
+    "split.seed": "moves rows between the test rows and the folds",
+    "objective.metric": "auto: roc_auc for two classes, log_loss for more, else rmse",
+    "objective.threshold": f"or {', '.join([*BEST, *(f'{name}:0.9' for name in FLOORS)])}",
+    "objective.beta": "the weight of recall in f_beta",
+    "seed": "models and search; it never moves a row",
+    "train.model": ", ".join(FAMILIES),
+    "tune.method": ", ".join(OPTIMISERS),
+    "tune.in_flight": "candidates tried at once; raise it for many cores",
+    "tune.space": "a range, a list of choices, or one fixed value",
+    "evaluate.refits": "refits under other seeds, to measure the noise of retraining",
+    "custom": "your own models, as NAME: {estimator: sklearn.svm.SVC}",
+} | {
+    f"train.{family.name}.{name}": tunable.comment
+    for family in FAMILIES.values()
+    for name, tunable in family.tunables.items()
+}
+
+
+def suited_to(params: Params, rows: TrainingRows) -> Params:
+    """Starting values for the table's task and size."""
+    changes: dict[str, Any] = {}
+    if len(rows.schema.classes) == 2 and np.bincount(rows.target).min() < RARE_SHARE * len(
+        rows.target
+    ):
+        # At 0.5, a rare class is hardly ever predicted.
+        changes["objective"] = ObjectiveParams(threshold="f_beta")
+    if len(rows.target) > LARGE_ROWS or rows.features.size > LARGE_CELLS:
+        changes |= {"train": TrainParams(model="boosting"), "evaluate": EvaluateParams(refits=2)}
+    return params.model_copy(update=changes)
+
+
+def _flow(value: Any) -> str:
+    if isinstance(value, Range):
+        return f"{{low: {value.low}, high: {value.high}, log: {_flow(value.log)}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_flow, value))}]"
+    is_word = isinstance(value, str) and re.fullmatch(r"[A-Za-z][\w./-]*", value)
+    if is_word and value.lower() not in NOT_WORDS:
+        return str(value)
+    text = json.dumps(value, ensure_ascii=False)
+    return "".join(one if one.isprintable() else f"\\U{ord(one):08x}" for one in text)
+
+
+def _searched(dimension: Dimension) -> object:
+    if isinstance(dimension, Range):
+        return dimension
+    return list(dimension.options) if len(dimension.options) > 1 else dimension.options[0]
+
+
+def _lines(tree: Mapping[str, Any], path: tuple[str, ...] = ()) -> Iterator[str]:
+    for key, value in tree.items():
+        is_section = isinstance(value, dict) and value
+        line = f"{'  ' * len(path)}{key}:" + ("" if is_section else f" {_flow(value)}")
+        comment = COMMENTS.get(".".join((*path, key)))
+        yield f"{line:{COMMENT_COLUMN}}  # {comment}" if comment else line
+        if is_section:
+            yield from _lines(value, (*path, key))
+
+
+def params_text(params: Params) -> str:
+    tree = params.model_dump()
+    tree["objective"]["threshold"] = typed(tree["objective"]["threshold"])
+    for name, family in FAMILIES.items():
+        tree["train"][name] = family.defaults
+        searched = {key: _searched(one.searched) for key, one in family.tunables.items()}
+        tree["tune"]["space"][name] = searched
+    return "\n".join("".join(f"{line}\n" for line in _lines({key: tree[key]})) for key in tree)

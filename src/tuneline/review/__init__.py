@@ -1,0 +1,1 @@
+"""Reading committed results: `compare` and `report`."""

@@ -1,0 +1,149 @@
+"""Score the trained model, the tuned model and a no-skill baseline on the test rows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tuneline import files
+from tuneline.console import print_table, say
+from tuneline.data.dataset import HeldOutRows, Schema, TrainingRows, load_rows
+from tuneline.data.writer import write_csv
+from tuneline.errors import TunelineError, listed
+from tuneline.evidence import Evidence, Question
+from tuneline.machine import usable_cores
+from tuneline.metrics.curves import Records, plot_data, plot_label
+from tuneline.metrics.jackknife import change, estimates
+from tuneline.metrics.outcomes import Classified, Outcome, Regressed
+from tuneline.metrics.phrases import verdict_phrase, with_interval
+from tuneline.metrics.probabilities import log_losses
+from tuneline.metrics.regression import absolute_loss
+from tuneline.metrics.table import METRICS, binary_counts, score
+from tuneline.models.fitting import Fitted
+from tuneline.models.saved import SavedModel, load_model
+from tuneline.search.workers import Workers
+from tuneline.stages.scoring import Scorer, start_refits
+from tuneline.stages.settings import Settings, read_settings
+
+Models = dict[str, tuple[SavedModel, Fitted]]
+
+
+def run() -> None:
+    settings = read_settings()
+    rows = load_rows(files.TRAINING_ROWS, TrainingRows)
+    test = load_rows(files.TEST_ROWS, HeldOutRows)
+    objective = settings.objective(len(rows.schema.classes))
+    scorer, models = Scorer(rows, test, objective), _load_models(settings, rows)
+    families = {name: settings.families[one.recipe.family] for name, (one, _) in models.items()}
+
+    with Workers(rows, families.values()) as workers:
+        count = settings.params.evaluate.refits
+        running = {
+            name: start_refits(workers, families[name], model.recipe, objective, count)
+            for name, (model, _) in models.items()
+        }
+        outcomes = {name: scorer.outcome(fit, one.threshold) for name, (one, fit) in models.items()}
+        plots = _plots(scorer, models, outcomes)
+        refits = {
+            name: [scorer.refitted(families[name], refit) for refit in trainings]
+            for name, trainings in running.items()
+        }
+    write_csv(files.TEST_PREDICTIONS, [list(_prediction_columns(test, outcomes))])
+
+    outcomes["baseline"] = scorer.baseline()
+    evidence = Evidence(
+        _question(rows.schema),
+        objective.metric.name,
+        objective.beta,
+        len(test.target),
+        test.origin,
+        {
+            name: estimates(one, test.buckets, refits.get(name, []))
+            for name, one in outcomes.items()
+        },
+    )
+    for name, records in plots.items():
+        files.write_plot(name, records)
+    files.write_text(files.UNCERTAINTY, evidence.dumps())
+    files.write_json(
+        files.TEST_METRICS,
+        {
+            name: files.rounded_values(score(outcome).values) | binary_counts(outcome)
+            for name, outcome in outcomes.items()
+        },
+    )
+    for name, outcome in outcomes.items():
+        for note in _notes(name, outcome, test.classes):
+            say(note)
+    _print_results(evidence)
+
+
+def _load_models(settings: Settings, rows: TrainingRows) -> Models:
+    models = {}
+    for name, path in files.MODELS.items():
+        models[name] = model, _ = load_model(path, settings.trusted(), usable_cores())
+        if model.trained_on != rows.fingerprint or model.recipe.family not in settings.families:
+            raise TunelineError(f"{path} comes from other rows or params. Run `dvc repro`.")
+    return models
+
+
+def _question(schema: Schema) -> Question:
+    if not schema.classes:
+        return Question(schema.target, "regression", None)
+    if len(schema.classes) == 2:
+        return Question(schema.target, "two-class classification", schema.classes[1])
+    return Question(schema.target, "many-class classification", None)
+
+
+def _plots(scorer: Scorer, models: Models, outcomes: dict[str, Outcome]) -> dict[str, Records]:
+    """Every plot is written, and those of the other task are empty."""
+    plots: dict[str, Records] = {name: [] for name in files.TEST_PLOTS}
+    for name, (model, fitted) in models.items():
+        drawn = plot_data(outcomes[name], scorer.test.classes, model.threshold)
+        drawn["importance"] = [
+            {"column": plot_label(column), "importance": files.rounded(rise, 4)}
+            for column, rise in scorer.importance(fitted, model.threshold).items()
+        ]
+        for plot, records in drawn.items():
+            plots[plot] += [{"model": name, **record} for record in records]
+    return plots
+
+
+def _prediction_columns(
+    test: HeldOutRows, outcomes: dict[str, Outcome]
+) -> Iterator[tuple[str, ArrayLike]]:
+    labels = np.array(test.classes, dtype=object)
+    yield "key", test.names
+    yield "truth", labels[test.target] if test.classes else test.target
+    for name, outcome in outcomes.items():
+        if isinstance(outcome, Regressed):
+            yield f"{name}_prediction", outcome.predicted
+            yield f"{name}_loss", absolute_loss(outcome.truth, outcome.predicted)
+            continue
+        yield f"{name}_prediction", labels[outcome.predicted]
+        yield f"{name}_loss", log_losses(outcome.truth, outcome.scored)
+        for label, column in zip(test.classes, outcome.scored.T, strict=True):
+            yield f"{name}_p_{label}", column
+
+
+def _notes(name: str, outcome: Outcome, classes: list[str]) -> Iterator[str]:
+    for metric, reason in score(outcome).undefined.items():
+        yield f"{name}: {metric} is left out, since {reason}."
+    if isinstance(outcome, Classified) and name != "baseline":
+        never = [classes[one] for one in np.flatnonzero(outcome.confusion.sum(axis=0) == 0)]
+        advice = "objective.threshold: f_beta" if len(classes) == 2 else "class_weight: balanced"
+        if never:
+            yield f"{name} never predicts {listed(never)} on the test rows. Try {advice}."
+
+
+def _print_results(evidence: Evidence) -> None:
+    found, metric = evidence.estimates, METRICS[evidence.objective]
+    table = [[f"{evidence.test_rows:,} test rows", *(f"{name} (95% interval)" for name in found)]]
+    for name, one in METRICS.items():
+        if any(name in model for model in found.values()):
+            table.append([name, *(with_interval(model.get(name), one) for model in found.values())])
+    print_table(table)
+    for rival in ("trained", "baseline"):
+        if metric.name in found[rival] and metric.name in found["tuned"]:
+            gain = change(found[rival][metric.name], found["tuned"][metric.name], metric)
+            print(f"Against {rival}, tuned {metric.name} {verdict_phrase(gain)}.")

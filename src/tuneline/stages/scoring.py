@@ -1,0 +1,68 @@
+"""Scoring saved models, their refits and the baseline on the test rows."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from tuneline.arrays import Array
+from tuneline.data.dataset import HeldOutRows, TrainingRows
+from tuneline.machine import usable_cores
+from tuneline.metrics.objective import Objective, outcome_of
+from tuneline.metrics.outcomes import Outcome, UndefinedError
+from tuneline.metrics.thresholds import DEFAULT_THRESHOLD
+from tuneline.models.family import Family
+from tuneline.models.fitting import Fitted
+from tuneline.models.importance import permutation_importance
+from tuneline.models.saved import Recipe
+from tuneline.search.validation import Training
+from tuneline.search.workers import Workers
+
+# Far apart, so that runs with neighbouring seeds share no refit.
+SEED_STEP = 1_000_003
+
+
+def start_refits(
+    workers: Workers, family: Family, recipe: Recipe, objective: Objective, count: int
+) -> list[Training]:
+    seeds = [(recipe.seed + SEED_STEP * (number + 1)) % 2**31 for number in range(count)]
+    return [
+        Training(workers, family, recipe.values, seed, objective, alone=False)
+        for seed in (seeds if family.depends_on_seed else [])
+    ]
+
+
+@dataclass(frozen=True)
+class Scorer:
+    training: TrainingRows
+    test: HeldOutRows
+    objective: Objective
+
+    def _outcome(self, truth: Array, outputs: Array, threshold: float) -> Outcome:
+        if outputs.ndim == 2:
+            # A class that only test rows have is given no chance.
+            outputs = np.pad(outputs, [(0, 0), (0, len(self.test.classes) - outputs.shape[1])])
+        return outcome_of(truth, outputs, threshold, self.objective.beta)
+
+    def outcome(self, fitted: Fitted, threshold: float) -> Outcome:
+        return self._outcome(self.test.target, fitted(self.test.features), threshold)
+
+    def refitted(self, family: Family, refit: Training) -> Outcome:
+        return self.outcome(Fitted(family, refit.state(), usable_cores()), refit.threshold())
+
+    def baseline(self) -> Outcome:
+        """No skill: the training rows' mean, or their class shares and commonest class."""
+        target = self.training.target
+        usual = np.bincount(target) / len(target) if self.test.classes else target.mean()
+        outputs = np.repeat([usual], len(self.test.target), axis=0)
+        return self._outcome(self.test.target, outputs, DEFAULT_THRESHOLD)
+
+    def importance(self, fitted: Fitted, threshold: float) -> dict[str, float]:
+        metric, test = self.objective.metric, self.test
+
+        def loss(features: Array, truth: Array) -> float:
+            return metric.loss(metric(self._outcome(truth, fitted(features), threshold)))
+
+        with suppress(UndefinedError):
+            return permutation_importance(self.training.schema, test.features, test.target, loss)
+        return {}
