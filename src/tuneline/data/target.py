@@ -55,7 +55,8 @@ def read_labels(table: Table, name: str, known: Sequence[str] = ()) -> Target:
     if numbers.strays.any() or known_are_words:
         usable, sort_keys = ~labels.text.str.lower().isin(NO_LABEL), spelling_key(labels.text)
     else:
-        usable, sort_keys = pd.Series(np.isfinite(numbers.values)), pd.Series(numbers.values)
+        sort_keys = pd.Series(numbers.values)
+        usable = sort_keys.abs() < np.inf
     places = np.full(len(usable), -1.0)
     if known:
         places[:] = Vocabulary(known).places(labels.text)

@@ -1,6 +1,5 @@
 """What train and tune both write."""
 
-import importlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,8 +25,6 @@ def save_model(
     path: Path, recipe: Recipe, training: Training, rows: TrainingRows, objective: Objective
 ) -> dict[str, float]:
     """Save the model, and return its threshold, if it has one, as a metric."""
-    # This import is slow, so it runs while the workers fit.
-    importlib.import_module("skops.io")
     threshold = training.threshold()
     SavedModel(recipe, rows.schema, threshold, rows.fingerprint, training.state()).save(path)
     if objective.rule.name and isinstance(pooled := training.out_of_fold().pooled, Classified):

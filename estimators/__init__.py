@@ -1,0 +1,1 @@
+"""Your own models go in this folder. Editing any file here reruns the stages."""

@@ -1,0 +1,147 @@
+import shutil
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+import skops.io
+from helpers import Project, made_up
+
+import tuneline
+from tuneline.data import delimited
+from tuneline.models.families import FAMILIES
+
+FRAME = made_up().assign(
+    name=[f"{row:04}" for row in range(300)],
+    code=np.resize(["01", "02", "A3"], 300),
+    when=pd.date_range("2021-01-01", periods=300).strftime("%d/%m/%Y"),
+)
+
+
+def predicted(project, frame, *options, **saving):
+    frame.to_csv(project / "new.csv", index=False, **saving)
+    project.tuneline("predict", "new.csv", "--output", "out.csv", *options)
+    as_text = dict.fromkeys(["name", "prediction"], str)
+    return pd.read_csv(project / "out.csv", dtype=as_text, float_precision="round_trip")
+
+
+@pytest.fixture(scope="module")
+def _trained(tmp_path_factory):
+    made = Project(tmp_path_factory.mktemp("trained")).using(FRAME, {"data.id": "name"})
+    made.stages("prepare", "tune")
+    return made
+
+
+@pytest.fixture
+def shipped(_trained, project):
+    """Nothing but the model's file."""
+    shutil.copytree(_trained / "models", project / "models")
+    return project
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_both_interfaces_give_what_evaluate_scored(project, family):
+    changes = {"data.id": "name", "train.model": family, "objective.threshold": "recall:0.9"}
+    project.using(FRAME, changes | {"evaluate.refits": 0}).stages()
+    scored = pd.read_csv(
+        project / "predictions/test.csv", dtype={"key": str}, float_precision="round_trip"
+    )
+    rows = FRAME.set_index("name").loc[scored.key].reset_index()
+    found = predicted(project, rows, "--model", "trained")
+    model = tuneline.load(project / "models/trained.skops")
+    assert list(found) == ["name", "prediction", "p_no", "p_yes"]
+    assert found.name.tolist() == scored.key.tolist()
+    assert (
+        found.prediction.tolist() == scored.trained_prediction.tolist() == list(model.predict(rows))
+    )
+    assert (
+        found.p_yes.tolist()
+        == scored.trained_p_yes.tolist()
+        == list(model.predict_proba(rows)[:, 1])
+    )
+
+
+CHANGES = {
+    "reordered": lambda frame: frame[frame.columns[::-1]],
+    "extra column": lambda frame: frame.assign(extra="x").drop(columns="y"),
+    "one row": lambda frame: frame[4:5],
+    "codes that look like numbers": lambda frame: frame[frame.code != "A3"],
+    "other spellings": lambda frame: frame.assign(
+        colour=frame.colour.str.upper(), income=frame.income.map("${:,}".format)
+    ),
+    "other dates": lambda frame: frame.assign(when=pd.to_datetime(frame.when, dayfirst=True)),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_the_same_row_gets_the_same_prediction(shipped, change):
+    changed = CHANGES[change](FRAME)
+    expected = predicted(shipped, FRAME).p_yes[changed.index].to_numpy()
+    assert predicted(shipped, changed, sep=";", decimal=",").p_yes.tolist() == pytest.approx(
+        expected
+    )
+    predicted(shipped, changed)
+    as_pandas_reads_it = pd.read_csv(shipped / "new.csv")
+    found = tuneline.load(shipped / "models/tuned.skops").predict_proba(as_pandas_reads_it)
+    assert found[:, 1] == pytest.approx(expected)
+
+
+def test_unseen_categories_and_new_gaps_touch_only_their_rows(shipped):
+    changed = FRAME.copy()
+    changed.loc[0, "colour"], changed.loc[1, "income"] = "mauve", np.nan
+    found = predicted(shipped, changed).p_yes
+    assert found.between(0, 1).all()
+    assert found[2:].equals(predicted(shipped, FRAME).p_yes[2:])
+
+
+def test_a_file_of_many_chunks_keeps_its_order(shipped, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 1000)
+    found = predicted(shipped, pd.concat([FRAME] * 40)).p_yes
+    assert found.tolist() == pytest.approx(predicted(shipped, FRAME).p_yes.tolist() * 40)
+
+
+@pytest.mark.parametrize("labels", [("true", "false"), ("1", "-1"), ("01", "02"), ('a,"b"', "<c>")])
+def test_labels_come_back_as_written(project, labels):
+    project.using(made_up().replace(dict(zip(["yes", "no"], labels, strict=True))))
+    project.stages("prepare", "tune")
+    found = predicted(project, made_up())
+    assert set(found.prediction) == set(labels)
+    assert set(found) == {"prediction", *(f"p_{label}" for label in labels)}
+
+
+def test_bad_input_is_named_and_loses_nothing(shipped):
+    before = predicted(shipped, FRAME)
+    assert "overwrite the input" in shipped.refusal("predict", "new.csv", "--output", "./new.csv")
+    for frame, cause in (
+        (FRAME.drop(columns="age"), "no column 'age'"),
+        (FRAME.assign(age="old"), "row 2, column 'age': 'old' is not a number"),
+    ):
+        frame.to_csv(shipped / "new.csv", index=False)
+        assert cause in shipped.refusal("predict", "new.csv", "--output", "out.csv")
+    assert len(pd.read_csv(shipped / "out.csv")) == len(before)
+    assert not list(shipped.folder.glob("*.part"))
+
+
+def test_a_damaged_model_is_refused_or_unharmed(shipped):
+    path, random = shipped / "models/tuned.skops", np.random.default_rng(0)
+    whole, expected, refusals = path.read_bytes(), tuneline.load(path).predict_proba(FRAME[:3]), 0
+    for place in random.integers(len(whole), size=60):
+        path.write_bytes(whole[:place] + (b"" if place % 3 == 0 else b"\xa5" + whole[place + 1 :]))
+        try:
+            assert (tuneline.load(path).predict_proba(FRAME[:3]) == expected).all()
+        except tuneline.TunelineError:
+            refusals += 1
+    assert refusals > 30
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ({"state": Fraction(1)}, "fractions.Fraction"),
+        ({"format": 2}, "upgrade tuneline"),
+        ([1], "damaged"),
+    ],
+)
+def test_a_foreign_or_newer_model_is_refused(shipped, content, cause):
+    skops.io.dump(content, shipped / "models/tuned.skops")
+    assert cause in shipped.refusal("predict", "new.csv", "--output", "out.csv")

@@ -1,0 +1,121 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import made_up, prepared
+
+from tuneline import TunelineError
+from tuneline.data.dates import parse_dates
+from tuneline.data.numbers import parse_numbers
+
+DAYS = pd.date_range("2021-01-01", periods=300)
+
+
+def column_of(result, name):
+    return next(column for column in result.training.schema.columns if column.name == name)
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["1,234.50", "$1,200", "12%", "(35)", "1e3"], [1234.5, 1200, 12, -35, 1000]),
+        (["1.234,5", "0,25", "1 000 000"], [1234.5, 0.25, 1e6]),
+        (["70 kg", "81.5 kg"], [70, 81.5]),
+        (["?", "", "N/A", "#DIV/0!", "4"], [np.nan] * 4 + [4]),
+    ],
+)
+def test_numbers_are_read_as_people_write_them(cells, numbers):
+    parsed = parse_numbers(pd.Series(cells), decimal_comma=False)
+    np.testing.assert_array_equal(parsed.values, numbers)
+    assert not parsed.strays.any()
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "%Y-%m-%d",
+        "%d/%m/%Y",
+        "%m/%d/%Y",
+        "%d.%m.%Y",
+        "%d %b %Y",
+        "%B %d, %Y",
+        "%m/%d/%y",
+        "%Y/%m/%d %H:%M",
+    ],
+)
+def test_each_date_spelling_gives_the_same_days(layout):
+    days = parse_dates(pd.Series(DAYS.strftime(layout))).values
+    np.testing.assert_array_equal(days, DAYS.to_numpy("datetime64[D]").astype(int))
+
+
+def test_dates_become_calendar_features(tmp_path):
+    result = prepared(tmp_path, made_up()[["y"]].assign(when=DAYS.strftime("%d/%m/%Y")))
+    tested = DAYS[result.places == -2]
+    expected = np.column_stack([tested.month, tested.day, tested.dayofweek])
+    np.testing.assert_array_equal(result.test_features[:, 1:4], expected)
+
+
+def test_an_undecidable_date_order_stops_a_time_split(tmp_path):
+    dates = [f"{1 + row % 12}/{1 + row // 25}/2021" for row in range(300)]
+    with pytest.raises(TunelineError, match="day/month and month/day"):
+        prepared(tmp_path, made_up().assign(when=dates), {"time": "when"})
+
+
+def test_none_and_na_among_words_are_a_category_and_a_label(tmp_path):
+    frame = made_up("many").replace({"red": "None", "blue": "NA", "low": "None", "mid": "NA"})
+    result = prepared(tmp_path, frame)
+    assert {"None", "NA"} < set(column_of(result, "colour").categories)
+    assert set(result.target.classes) == {"None", "NA", "high"}
+    assert len(result.places) == 300
+
+
+@pytest.mark.parametrize(
+    ("common", "rare", "positive"),
+    [
+        ("no", "yes", "yes"),
+        ("yes", "no", "yes"),
+        ("True", "False", "True"),
+        ("1", "-1", "1"),
+        ("good", "bad", "bad"),
+    ],
+)
+def test_the_positive_class_is_the_yes_or_else_the_rarer(tmp_path, common, rare, positive):
+    frame = made_up().replace({"no": common, "yes": rare})
+    assert prepared(tmp_path, frame).target.classes[1] == positive
+    assert prepared(tmp_path, frame, positive=common).target.classes[1] == common
+
+
+@pytest.mark.parametrize(("values", "classes"), [(4, 4), (40, 0)])
+def test_an_integer_target_is_classes_only_when_it_has_few_values(tmp_path, values, classes):
+    frame = made_up().assign(y=np.random.default_rng(5).integers(values, size=300))
+    assert len(prepared(tmp_path, frame).target.classes) == classes
+
+
+def test_empty_and_infinite_targets_are_left_out_and_counted(tmp_path):
+    frame = made_up("regression")
+    frame.loc[:2, "y"] = [np.nan, np.inf, -np.inf]
+    assert prepared(tmp_path, frame).rows_left_out == {"empty or infinite target": 3}
+
+
+def test_ids_prose_and_idle_columns_are_left_out(tmp_path):
+    frame = made_up().sort_values("y")
+    frame = frame.assign(
+        n=range(300),
+        customer=[f"C{row:04}" for row in range(300)],
+        note=[f"called about order {row}" for row in range(300)],
+        nothing="",
+        always=7,
+    )
+    assert prepared(tmp_path, frame).columns_left_out == {
+        "n": "a row number or id",
+        "customer": "an id",
+        "note": "free text",
+        "nothing": "empty",
+        "always": "constant",
+    }
+
+
+def test_large_numbers_keep_their_differences_in_float32(tmp_path):
+    frame = made_up()[["y"]].assign(stamp=1.7e12 + made_up().age, huge=1e300 * made_up().age)
+    features = prepared(tmp_path, frame, keep=["stamp"]).training.features
+    assert np.isfinite(features).all()
+    assert np.corrcoef(features.T.astype(float))[0, 1] == pytest.approx(1)
