@@ -59,7 +59,7 @@ train:
 tune:
   models: [boosting, forest, mlp, linear]
   method: genetic               # genetic, annealing, tpe, random
-  trials: 24
+  trials: 16
   in_flight: 4                  # candidates tried at once; raise it for many cores
   space:                        # a range, a list of choices, or one fixed value
     boosting:
@@ -88,7 +88,7 @@ tune:
       units: {low: 16, high: 128, log: true}
       alpha: {low: 0.01, high: 100.0, log: true}
       ramps: [0, 4, 12]
-      networks: 5
+      networks: 3
       class_weight: null
     linear:
       alpha: {low: 0.01, high: 1000.0, log: true}

@@ -1,6 +1,7 @@
 """Made-up tables, and a project folder to run commands in."""
 
 import contextlib
+import copy
 import io
 import json
 import os
@@ -88,7 +89,7 @@ class Project:
             branch = tree
             for section in sections:
                 branch = branch.setdefault(section, {})
-            branch[last] = value
+            branch[last] = copy.deepcopy(value)
         yaml.dump(tree, self / "params.yaml")
         return self
 

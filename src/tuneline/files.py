@@ -71,6 +71,9 @@ def write_json(path: Path, content: object) -> None:
 
 def write_plot(name: str, records: list[dict[str, Any]]) -> None:
     """One record a line: small in git, and legible in a diff."""
+    # DVC draws nothing unless the first record has every key.
+    blank = {key: None for record in records for key in record}
+    records = [record if place else blank | record for place, record in enumerate(records)]
     lines = ",\n".join(json.dumps(record, separators=(",", ":")) for record in records)
     write_text(plot_path(name), f"[\n{lines}\n]\n")
 

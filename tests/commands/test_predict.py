@@ -22,7 +22,7 @@ def predicted(project, frame, *options, **saving):
     frame.to_csv(project / "new.csv", index=False, **saving)
     project.tuneline("predict", "new.csv", "--output", "out.csv", *options)
     as_text = dict.fromkeys(["name", "prediction"], str)
-    return pd.read_csv(project / "out.csv", dtype=as_text, float_precision="round_trip")
+    return pd.read_csv(project / "out.csv", dtype=as_text, engine="python")
 
 
 @pytest.fixture(scope="module")
@@ -43,9 +43,7 @@ def shipped(_trained, project):
 def test_both_interfaces_give_what_evaluate_scored(project, family):
     changes = {"data.id": "name", "train.model": family, "objective.threshold": "recall:0.9"}
     project.using(FRAME, changes | {"evaluate.refits": 0}).stages()
-    scored = pd.read_csv(
-        project / "predictions/test.csv", dtype={"key": str}, float_precision="round_trip"
-    )
+    scored = pd.read_csv(project / "predictions/test.csv", dtype={"key": str}, engine="python")
     rows = FRAME.set_index("name").loc[scored.key].reset_index()
     found = predicted(project, rows, "--model", "trained")
     model = tuneline.load(project / "models/trained.skops")

@@ -50,7 +50,7 @@ def test_each_date_spelling_gives_the_same_days(layout):
 def test_dates_become_calendar_features(tmp_path):
     result = prepared(tmp_path, made_up()[["y"]].assign(when=DAYS.strftime("%d/%m/%Y")))
     tested = DAYS[result.places == -2]
-    expected = np.column_stack([tested.month, tested.day, tested.dayofweek])
+    expected = np.column_stack([tested.month, tested.day, tested.day_of_week])
     np.testing.assert_array_equal(result.test_features[:, 1:4], expected)
 
 

@@ -56,7 +56,7 @@ VARIANTS = {
     "dollars.csv": with_income("${:,.2f}".format),
     "percent.csv": with_income("{}%".format),
     "euros.csv": with_income(german, sep=";"),
-    "cases.csv": TEXT.replace(",yes\n", ", Yes\n", 3).replace(",no\n", ",NO\n", 3),
+    "cases.csv": TEXT.replace(",yes\n", ", Yes\n", 3).replace(",no\n", ",NO.\n", 3),
     "zipped.csv.gz": gzip.compress(TEXT.encode()),
     "table.parquet": saved(CLEAN.to_parquet),
     "table.xlsx": saved(lambda file: CLEAN.to_excel(file, index=False, startrow=2)),

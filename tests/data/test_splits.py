@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -33,7 +35,7 @@ def test_each_period_follows_all_that_it_trains_on(seed):
     times = np.random.default_rng(seed).integers(60, size=300)
     places = time_split(np.arange(300), times, 0.2, 4)
     periods = [times[places == place] for place in (-1, 0, 1, 2, 3, TEST)]
-    assert all(one.max() < later.min() for one, later in zip(periods, periods[1:], strict=False))
+    assert all(one.max() < later.min() for one, later in pairwise(periods))
     assert UNUSED not in places
 
 

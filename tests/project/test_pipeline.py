@@ -50,7 +50,7 @@ def test_experiments_redo_only_what_changed_and_diff_in_a_bare_clone(repository,
         "train",
         "evaluate",
     ]
-    assert "trained roc_auc is worse" in repository.tuneline("compare", "first", "slow").out
+    assert "`linear` → `mlp`" in repository.tuneline("compare", "first", "slow").out
 
     repository.commit().shell("git", "clone", "--quiet", ".", tmp_path / "clone")
     clone = Project(tmp_path / "clone")

@@ -55,8 +55,9 @@ def test_hovering_on_the_roc_shows_the_threshold_and_its_counts(repository, brow
     repository.tuneline("report", "--output", "report.html")
     page = opened(browser, repository / "report.html")
     page.locator("#roc .mark-symbol.role-mark path").last.hover()
-    rows = page.inner_text("#vg-tooltip-element").strip().splitlines()
-    shown, scores = dict(row.split("\t") for row in rows), repository.json("test")["tuned"]
+    cells = page.locator("#vg-tooltip-element td").all_inner_texts()
+    shown = dict(zip(cells[::2], cells[1::2], strict=True))
+    scores = repository.json("test")["tuned"]
     assert shown["threshold"] == "0.5"
     assert int(shown["true positives"]) == scores["tp"]
     assert float(shown["specificity"]) == pytest.approx(scores["specificity"], abs=1e-3)

@@ -28,8 +28,8 @@ def as_text(cells: pd.Series) -> pd.Series:
 
 
 def spelling_key(text: pd.Series) -> pd.Series:
-    """What is left of a label without its case, Unicode form, stray quotes and `.0`."""
-    plain = text.str.normalize("NFKC").str.lower()
+    """What is left of a label without its case, Unicode form, stray quotes, full stop and `.0`."""
+    plain = text.str.normalize("NFKC").str.lower().str.replace(r"([a-z]{2})\.$", r"\1", regex=True)
     return plain.str.replace(r'^"(.*)"$', r"\1", regex=True).str.replace(
         r"^(-?\d+)[.,]0+$", r"\1", regex=True
     )

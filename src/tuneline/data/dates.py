@@ -93,5 +93,5 @@ def calendar_features(days: Array) -> Array:
     """The columns that `dataset.CALENDAR` names."""
     distinct, codes = np.unique(days, return_inverse=True)
     when = pd.to_datetime(np.round(distinct * 86_400), unit="s")
-    parts = [distinct, when.month, when.day, when.dayofweek, when.dayofyear, distinct % 1 * 24]
+    parts = [distinct, when.month, when.day, when.day_of_week, when.day_of_year, distinct % 1 * 24]
     return np.column_stack(parts).astype(np.float32)[codes]

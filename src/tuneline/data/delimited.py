@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.csv
 from charset_normalizer import from_bytes
 
-from tuneline.data.header import TOP_ROWS, Grid, Header, column_names, filled, find_header
+from tuneline.data.header import TOP_ROWS, Grid, Header, column_names, filled, find_header, name_key
 from tuneline.errors import TunelineError
 
 DELIMITERS = ",;\t| "
@@ -89,13 +89,13 @@ class _OddRows:
 
 def _header(lines: list[str], wanted: Sequence[str], path: Path) -> tuple[Header, Grid]:
     grids = {mark: [_split(line, mark) for line in lines] for mark in DELIMITERS}
-    # Spaces separate only where they split every line alike, and nothing else does.
-    usual = {
-        mark: np.median([len(row) for row in grid if row] or 0) for mark, grid in grids.items()
-    }
-    even = len({len(row) for row in grids[" "] if row}) == 1
-    if not even or max(usual[mark] for mark in DELIMITERS[:-1]) >= usual[" "]:
-        del grids[" "]
+    # Spaces separate only where they split every line alike, and nothing else shows a header.
+    spaced = grids.pop(" ")
+    cells = (name_key(cell) for grid in grids.values() for row in grid for cell in row)
+    if len({len(row) for row in spaced if row}) == 1 and set(map(name_key, wanted)).isdisjoint(
+        cells
+    ):
+        grids[" "] = spaced
     header = find_header(grids, wanted, path)
     return header, grids[header.layout][header.row + 1 :]
 

@@ -94,6 +94,8 @@ def parse_numbers(cells: pd.Series, decimal_comma: bool) -> Parsed:
 
     distinct = Distinct.of(cells)
     gaps = distinct.text.str.lower().isin(GAP_WORDS).to_numpy()
+    if not distinct.text.str.contains(r"[0-9]|(?i:inf)").any():
+        return Parsed(np.full(len(cells), np.nan), ~gaps[distinct.codes])
     text = _bare(distinct.text)
     if not text.str.fullmatch(f"{WITH_POINT}|{WITH_COMMA}").any():
         text = _without_shared_unit(text.mask(gaps).dropna()).reindex(text.index, fill_value="")

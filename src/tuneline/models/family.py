@@ -56,6 +56,8 @@ class Family(ABC):
     # The first steps are too noisy to stop on.
     fewest_steps = 1
     depends_on_seed = True
+    # Above 1 where another trial costs more, or gains less, than one of boosting.
+    turns_per_trial = 1
     # Slow imports, made once before the workers fork.
     libraries: Sequence[str] = ()
 

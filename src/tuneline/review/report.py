@@ -34,6 +34,7 @@ def _records(runs: list[Run]) -> dict[str, Records]:
                 {
                     k: v.replace(UNSEEN_SPACE, "") if isinstance(v, str) else v
                     for k, v in one.items()
+                    if v is not None
                 }
                 | {"rev": run.revision.name}
                 for one in stored
@@ -62,15 +63,16 @@ def _hyperparameter_specs(trials: Records) -> Iterator[Spec]:
 
 
 def _best_per_family(trials: Records) -> str:
-    complete = [trial for trial in trials if trial["state"] == "complete"]
-    complete.sort(key=lambda trial: METRICS[trial["metric"]].loss(trial["score"]))
+    scored = [trial for trial in trials if "score" in trial]
+    scored.sort(key=lambda trial: METRICS[trial["metric"]].loss(trial["score"]))
     best: dict[tuple[str, str], dict[str, Any]] = {}
-    for trial in complete:
+    for trial in scored:
         best.setdefault((trial["rev"], trial["family"]), trial)
     rows = (
         [
             *map(markdown.code, place),
-            f"{trial['metric']} {number(trial['score'])}",
+            f"{trial['metric']} {number(trial['score'])}"
+            + " (dropped early)" * (trial["state"] == "dropped"),
             " ".join(
                 f"{markdown.code(name)}={markdown.code(value)}"
                 for name, value in trial["hyperparameters"].items()

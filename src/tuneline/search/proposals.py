@@ -15,8 +15,8 @@ from tuneline.search.optimisers.optimiser import Optimiser
 from tuneline.search.racing import Trial
 
 FIRST_LOOK = 2
-# A family one standard error behind the leader gets this many fewer trials.
-TRIALS_PER_STANDARD_ERROR = 6
+# A family one standard error behind the leader misses this many turns.
+TURNS_PER_STANDARD_ERROR = 6
 ASKS_BEFORE_RANDOM = 20
 DRAWS_BEFORE_GIVING_UP = 2000
 
@@ -69,13 +69,11 @@ def most_promising(contenders: Sequence[Contender], leader: Trial | None) -> Con
     def handicap(contender: Contender) -> tuple[int, float]:
         behind = 0.0
         if leader and contender.best:
-            gap = contender.best.loss - leader.loss
-            noise = contender.best.standing.noise_against(leader.standing)
+            gap, noise = contender.best.gap_to(leader)
             behind = gap / noise if noise else np.inf if gap else 0.0
         elif leader and contender.first and contender.first.heard:
             behind = np.inf
-        return min(
-            contender.tries, FIRST_LOOK
-        ), contender.tries + TRIALS_PER_STANDARD_ERROR * behind
+        turns = contender.tries * contender.family.turns_per_trial
+        return min(contender.tries, FIRST_LOOK), turns + TURNS_PER_STANDARD_ERROR * behind
 
     return min(contenders, key=handicap)

@@ -24,6 +24,8 @@ LARGEST_SAMPLE = 90_000
 NOISE_SLICES = 8
 # Dropped when behind by this many standard errors. A near tie is not worth more folds.
 MARGIN = 0.5
+# Another family must be far ahead, since a family's later trials may still catch up.
+MARGIN_ACROSS_FAMILIES = 2.0
 
 
 @dataclass(frozen=True)
@@ -52,11 +54,6 @@ class Standing:
     settled: Hyperparameters
     out_of_fold: OutOfFold
 
-    def noise_against(self, other: "Standing") -> float:
-        """The standard error of the difference in loss. Infinite if the rows are too few."""
-        variance = jackknife_variance(self.replicates - other.replicates)
-        return math.inf if math.isnan(variance) else math.sqrt(variance)
-
 
 @dataclass(eq=False)
 class Trial:
@@ -64,7 +61,8 @@ class Trial:
     family: Family
     point: Array
     values: Hyperparameters
-    rival: "Trial | None"
+    rivals: "list[Trial]"
+    beaten_by: "Trial | None" = None
     results: dict[int, Arrays] = field(default_factory=dict)
     # None stands for a rung at which the objective is still undefined.
     standings: list[Standing | None] = field(default_factory=list)
@@ -80,6 +78,15 @@ class Trial:
         standing = self.standings[-1]
         assert standing is not None
         return standing
+
+    def gap_to(self, other: "Trial") -> tuple[float, float]:
+        """How far behind this trial is at its last rung, and the standard error of that."""
+        rung = len(self.standings) - 1
+        own, theirs = self.standings[rung], next(iter(other.standings[rung:]), None)
+        if own is None or theirs is None:
+            return 0.0, math.inf
+        variance = jackknife_variance(own.replicates - theirs.replicates)
+        return own.loss - theirs.loss, math.inf if math.isnan(variance) else math.sqrt(variance)
 
 
 class Judge:
@@ -110,7 +117,6 @@ class Judge:
         )
 
     @staticmethod
-    def is_beaten(own: Standing | None, rival: Standing | None) -> bool:
-        if own is None or rival is None:
-            return False
-        return own.loss - rival.loss > MARGIN * own.noise_against(rival)
+    def is_beaten(trial: Trial, rival: Trial) -> bool:
+        gap, noise = trial.gap_to(rival)
+        return gap > noise * (MARGIN if trial.family is rival.family else MARGIN_ACROSS_FAMILIES)

@@ -1,9 +1,10 @@
 """The search loop.
 
-Trial n is proposed when trial n - in_flight has been heard, and no later one. Its rival is fixed
+Trial n is proposed when trial n - in_flight has been heard, and no later one. Its rivals are fixed
 then too. So the order in which workers finish changes nothing, and no core waits for a batch.
 """
 
+import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -62,12 +63,21 @@ class Search:
         while self._open:
             contender = most_promising(self._open, self.leader)
             if proposal := contender.propose():
-                rival = contender.best or contender.first
-                self.trials.append(Trial(len(self.trials) + 1, contender.family, *proposal, rival))
+                number, rivals = len(self.trials) + 1, self._rivals(contender)
+                self.trials.append(Trial(number, contender.family, *proposal, rivals))
                 contender.first = contender.first or self.trials[-1]
                 return self.trials[-1]
             self._open.remove(contender)
         return None
+
+    def _rivals(self, contender: Contender) -> list[Trial]:
+        """The best of its own family, then the best of all. Until those are known, the first."""
+        found = [contender.best or contender.first, self.leader or next(iter(self.trials), None)]
+        return [
+            trial
+            for trial in dict.fromkeys(found)
+            if trial and not (trial.heard and trial.loss == math.inf)
+        ]
 
     def _submit(self, trial: Trial, rungs: int) -> None:
         draft = trial.family.draft(trial.values, self.contenders[trial.family.name].dimensions)
@@ -79,18 +89,17 @@ class Search:
 
     def _advance(self, trial: Trial) -> None:
         """Take every step that the results so far allow."""
-        rungs, rival = len(self._judge.rungs), trial.rival
+        rungs = len(self._judge.rungs)
         while trial.state == "running":
             done = len(trial.standings)
-            if rival and done and done < rungs and trial.submitted == done:
+            for rival in trial.rivals if done and trial.submitted == done else []:
                 if len(rival.standings) < done and rival.state == "running":
                     return
-                theirs = rival.standings[done - 1] if len(rival.standings) >= done else None
-                if self._judge.is_beaten(trial.standings[-1], theirs):
-                    trial.state = "dropped"
+                if self._judge.is_beaten(trial, rival):
+                    trial.state, trial.beaten_by = "dropped", rival
                     return
             # With no rival nothing can drop it, so all its rungs run at once.
-            self._submit(trial, done + 1 if rival else rungs)
+            self._submit(trial, done + 1 if trial.rivals else rungs)
             if done not in trial.results:
                 return
             self._score(trial, done)
@@ -111,24 +120,20 @@ class Search:
             trial.state = "failed" if trial.reason else "complete"
 
     def _hear(self, trial: Trial) -> None:
-        contender, rival = self.contenders[trial.family.name], trial.rival
+        contender = self.contenders[trial.family.name]
         if trial.state == "complete":
             trial.loss = trial.standing.loss
-            if contender.best is None or trial.loss < contender.best.loss:
-                contender.best = trial
             if self.leader is None or trial.loss < self.leader.loss:
                 self.leader = trial
-        elif (
-            trial.state == "dropped"
-            and rival
-            and (theirs := rival.standings[len(trial.standings) - 1])
-        ):
-            trial.loss = rival.loss + trial.standing.loss - theirs.loss
+        elif trial.beaten_by:
+            trial.loss = trial.beaten_by.loss + trial.gap_to(trial.beaten_by)[0]
+        if trial.loss < (contender.best.loss if contender.best else math.inf):
+            contender.best = trial
         contender.optimiser.tell(trial.point, trial.loss)
         trial.heard = True
         # Only a family's best can be a later trial's rival, so the others' predictions can go.
         trial.results.clear()
-        if trial not in (contender.best, contender.first):
+        if trial not in (contender.best, contender.first, self.leader):
             trial.standings.clear()
 
     def final_values(self, trial: Trial) -> Hyperparameters:

@@ -106,7 +106,7 @@ class Settings:
         for name, family in self.families.items():
             if isinstance(family, Custom):
                 with _checking(f"custom.{name}"):
-                    yield from [*family.trusted, family.own_type]
+                    yield from family.trusted
 
 
 def read_settings() -> Settings:

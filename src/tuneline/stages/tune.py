@@ -85,8 +85,7 @@ def _trial_records(trials: list[Trial], metric: Metric) -> list[dict[str, Any]]:
     sampled = set(spread(len(trials), MOST_PLOTTED_TRIALS).tolist())
     for place, trial in enumerate(trials):
         name = trial.family.name
-        improves = trial.state == "complete" and trial.loss < family_best.get(name, float("inf"))
-        if improves:
+        if improves := trial.loss < family_best.get(name, float("inf")):
             family_best[name], best = trial.loss, min(best, trial.loss)
         if improves or place in sampled:
             losses = {"score": trial.loss, "best": best}
@@ -119,6 +118,7 @@ def _print_best(search: Search, metric: Metric) -> None:
     for contender in ranked:
         result = ["failed" if contender.tries else "not tried", ""]
         if best := contender.best:
-            result = [number(metric.loss(best.loss)), _listing(search.final_values(best))]
+            score = number(metric.loss(best.loss)) + " (dropped early)" * (best.state == "dropped")
+            result = [score, _listing(search.final_values(best))]
         table.append([contender.family.name, str(contender.tries), *result])
     print_table(table)

@@ -43,7 +43,7 @@ class Custom(Family):
         self, name: str, estimator: str, arguments: Hyperparameters, trusted: Iterable[str]
     ) -> None:
         self.name, self.estimator, self.arguments = name, estimator, arguments
-        self.trusted = list(trusted)
+        self._named_types = list(trusted)
         self.tunables = {}
 
     @classmethod
@@ -92,11 +92,13 @@ class Custom(Family):
         )
 
     @property
-    def own_type(self) -> str:
-        """The type that the user vouched for by naming it."""
+    def trusted(self) -> list[str]:
+        """The types that the user vouched for, by listing them or by naming the estimator."""
+        if not self.estimator:
+            return self._named_types
         self.check([], None)
         named = _imported(self.estimator)
-        return f"{named.__module__}.{named.__qualname__}"
+        return [*self._named_types, f"{named.__module__}.{named.__qualname__}"]
 
     def _built(self, values: Hyperparameters, seed: int) -> Any:
         estimator = _imported(self.estimator)(**self.arguments)

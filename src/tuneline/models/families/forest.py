@@ -102,6 +102,7 @@ class Forest(Family):
     grown = "n_estimators"
     fewest_steps = 16
     settled = ("n_estimators", "sharpness")
+    turns_per_trial = 2
     libraries = ("sklearn.tree",)
     tunables = MappingProxyType(
         {

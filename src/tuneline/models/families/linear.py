@@ -18,6 +18,7 @@ MOST_COEFFICIENTS_FOR_NEWTON = 200
 class Linear(Family):
     name = "linear"
     depends_on_seed = False
+    turns_per_trial = 2
     libraries = ("sklearn.linear_model",)
     tunables = MappingProxyType(
         {

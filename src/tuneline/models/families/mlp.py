@@ -83,6 +83,7 @@ class Mlp(Family):
     name = "mlp"
     grown = "epochs"
     fewest_steps = 7
+    turns_per_trial = 3
     libraries = ("sklearn.neural_network",)
     tunables = MappingProxyType(
         {
@@ -109,7 +110,7 @@ class Mlp(Family):
                 "also cut each number into pieces",
             ),
             "networks": Tunable(
-                1, Range(1, 100, integer=True), Choice((5,)), "how many networks are averaged"
+                1, Range(1, 100, integer=True), Choice((3,)), "how many networks are averaged"
             ),
             "class_weight": CLASS_WEIGHT,
         }

@@ -1,0 +1,93 @@
+"""The four optimisers with everything else equal, and what each trick of the fast path is worth."""
+
+import argparse
+import math
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from benchmarks.records import Records, print_markdown
+from benchmarks.searches import measure_all, search_once
+from benchmarks.tables import DESIGN
+from tuneline.params import TuneParams
+from tuneline.search.fits import Fitter
+from tuneline.search.optimisers import OPTIMISERS
+
+TABLES = ["credit_data", "cells", "mlc_churn", "concrete", "attrition", "OJ", "BEPS", "Boston"]
+BUDGETS = (16, 64)
+
+
+class _Forgetful(Fitter):
+    def __call__(self, *arguments):
+        return Fitter(self._rows)(*arguments)
+
+
+WITHOUT = {
+    "nothing": {},
+    "learnt starts": {"tuneline.models.family.Family.starts": lambda *_: []},
+    "racing": {"tuneline.search.racing.MARGIN": math.inf},
+    "early stopping": {
+        "tuneline.search.fits.REAL_GAIN": -math.inf,
+        "tuneline.search.fits.KEPT_STEPS": 99,
+    },
+    "hasty drafts": {"tuneline.models.families.boosting.HASTE": 1},
+    "encoding each fold once": {"tuneline.search.workers.Fitter": _Forgetful},
+}
+
+
+def by_method(table: str, seed: int, method: str) -> dict:
+    return search_once(table, seed, {"models": ["boosting"], "method": method}, BUDGETS)
+
+
+def by_trick(table: str, seed: int, without: str) -> dict:
+    budgets = [TuneParams().trials]
+    return search_once(table, seed, {"models": ["boosting"]}, budgets, WITHOUT[without])
+
+
+def ratios(records: list[dict], key: str, reference: str, field: str, budget: int) -> pd.Series:
+    """The geometric mean over runs of each value over the reference's, with its 95% margin."""
+    frame = pd.DataFrame(records)
+    frame["log"] = np.log(frame[field].str[budget])
+    logs = frame.pivot_table("log", ["table", "seed"], key, sort=False)
+    gaps = logs.sub(logs[reference], axis=0)
+    margins = gaps.sem() * stats.t.ppf(0.975, len(gaps) - 1)
+    means = np.exp(gaps.mean())
+    return means.map("{:.3f}".format) + (means * margins).map(
+        lambda one: f" ± {one:.3f}" * (one > 0)
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["methods", "tricks"])
+    parser.add_argument("--seeds", type=int, default=3)
+    asked = parser.parse_args()
+    seeds, records = range(asked.seeds), Records(asked.what)
+    if asked.what == "methods":
+        keys = [
+            {"table": t, "seed": s, "method": m} for s in seeds for t in TABLES for m in OPTIMISERS
+        ]
+        found = measure_all(records, keys, by_method)
+        columns = {
+            f"{title}, {budget} trials": ratios(found, "method", "random", field, place)
+            for field, title in (("cv", "cross-validated loss"), ("test", "test loss"))
+            for place, budget in enumerate(BUDGETS)
+        }
+    else:
+        keys = [
+            {"table": t.name, "seed": s, "without": w}
+            for s in seeds
+            for t in DESIGN
+            for w in WITHOUT
+        ]
+        found = measure_all(records, keys, by_trick)
+        fields = {"seconds": "CPU time", "test": "test loss"}
+        columns = {
+            title: ratios(found, "without", "nothing", one, 0) for one, title in fields.items()
+        }
+    print_markdown(pd.DataFrame(columns).reset_index())
+
+
+if __name__ == "__main__":
+    main()
