@@ -53,7 +53,7 @@ def measure(table: PublicTable, name: str) -> dict[str, object]:
     losses, seconds = [], []
     for values in candidates(family):
         trial = Trial(0, family, np.zeros(0), family.defaults | values, [])
-        draft, start = family.draft(trial.values, space), time.process_time()
+        draft, start = family.draft(trial.values, space, len(rows.target)), time.process_time()
         for number, rung in enumerate(rungs):
             trial.results[number] = fitter(Fit(family, draft, 0, rung.fold, rung.rows, True))
         seconds.append(time.process_time() - start)

@@ -13,6 +13,7 @@ MOST_ROWS = 20_000
 # On fewer rows, an honest measurement can separate the classes perfectly, as in iris.
 FEWEST_ROWS_TO_CONVICT_A_MEASUREMENT = 300
 FEWEST_ROWS = 15
+PAIRS_PER_ROW = 8
 
 
 def _leak(columns: list[str], target: str) -> TunelineError:
@@ -59,9 +60,11 @@ def _number_skill(values: Array, target: Array, is_category: bool) -> float:
     values, target = values[known], target[known]
     if known.mean() < 0.5 or len(np.unique(values)) < min(10, len(np.unique(target))):
         return 0.0
-    steps = [np.diff(one[np.lexsort((one, target))]) for one in (values, -values)]
-    moves = np.count_nonzero(steps[0])
-    return 1 - 2 * min(np.count_nonzero(step < 0) for step in steps) / moves if moves else 0.0
+    others = (np.arange(len(values)) + np.arange(1, PAIRS_PER_ROW + 1)[:, None]) % len(values)
+    target_order = np.sign(target[others] - target)
+    agreements = (np.sign(values[others] - values) * target_order)[target_order != 0]
+    decided = np.count_nonzero(agreements)
+    return abs(float(agreements.sum())) / decided if decided > len(agreements) / 2 else 0.0
 
 
 def skill_alone(values: Array, target: Array, is_category: bool) -> float:

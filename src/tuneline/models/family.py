@@ -82,7 +82,9 @@ class Family(ABC):
         """Predictions for `inputs` at each of the rising `steps` of the grown hyperparameter."""
         yield self.restore(self.fit(examples, values, seed, 1), 1)(inputs)
 
-    def draft(self, values: Hyperparameters, space: Mapping[str, Dimension]) -> Hyperparameters:
+    def draft(
+        self, values: Hyperparameters, space: Mapping[str, Dimension], rows: int
+    ) -> Hyperparameters:
         """A cheaper model that ranks candidates as the final one would."""
         return values
 

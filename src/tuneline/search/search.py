@@ -80,7 +80,8 @@ class Search:
         ]
 
     def _submit(self, trial: Trial, rungs: int) -> None:
-        draft = trial.family.draft(trial.values, self.contenders[trial.family.name].dimensions)
+        space = self.contenders[trial.family.name].dimensions
+        draft = trial.family.draft(trial.values, space, len(self._workers.rows.target))
         for number in range(trial.submitted, rungs):
             rung = self._judge.rungs[number]
             fit = Fit(trial.family, draft, self._seed, rung.fold, rung.rows, stop_early=True)

@@ -19,6 +19,8 @@ FASTEST_DRAFT = 0.25
 # The final model sees more rows than a fold does, and can use a few more rounds.
 EXTRA_ROUNDS = 1.15
 FEWEST_ROWS_FOR_THREADS = 20_000
+# Every split scans every bin, which on a wide table costs more than its rows do.
+BINS_IN_ALL_COLUMNS, FEWEST_BINS, MOST_BINS = 32_000, 32, 255
 FIXED = {
     "verbosity": -1,
     "deterministic": True,
@@ -81,7 +83,8 @@ class Boosting(Family):
     def _booster(self, examples: Examples, values: Hyperparameters, seed: int, threads: int) -> Any:
         import lightgbm
 
-        settings = FIXED | {"num_threads": threads, "objective": "regression"}
+        bins = min(MOST_BINS, max(FEWEST_BINS, BINS_IN_ALL_COLUMNS // examples.inputs.shape[1]))
+        settings = FIXED | {"num_threads": threads, "objective": "regression", "max_bin": bins}
         if examples.classes:
             # Without a cap, a leaf that holds a rare class takes a wild step.
             settings |= {"objective": "binary", "max_delta_step": 5}
@@ -145,7 +148,9 @@ class Boosting(Family):
     def _haste(self, rate: float) -> float:
         return max(1.0, min(HASTE, FASTEST_DRAFT / rate))
 
-    def draft(self, values: Hyperparameters, space: Mapping[str, Dimension]) -> Hyperparameters:
+    def draft(
+        self, values: Hyperparameters, space: Mapping[str, Dimension], rows: int
+    ) -> Hyperparameters:
         haste = self._haste(values["learning_rate"])
         most = math.ceil(bounds(space["n_estimators"]).high / haste / EXTRA_ROUNDS)
         return values | {"learning_rate": values["learning_rate"] * haste, "n_estimators": most}

@@ -15,7 +15,7 @@ from tuneline.models.encoding import Style
 from tuneline.models.family import CLASS_WEIGHT, Examples, Family, Predict, Tunable
 from tuneline.models.space import Choice, Dimension, Hyperparameters, Range, bounds, nearest
 
-DRAFT_TREES = 32
+FEWEST_DRAFT_TREES, MOST_DRAFT_TREES, ROWS_FOR_MOST_TREES = 10, 32, 3000
 FINAL_TREES_PER_DRAFT_TREE = 10
 # These two bound a tree's time and size on large tables.
 MOST_ROWS_PER_TREE = 60_000
@@ -187,8 +187,12 @@ class Forest(Family):
             if number + 1 in steps:
                 yield _outputs(total / (number + 1), values["sharpness"])
 
-    def draft(self, values: Hyperparameters, space: Mapping[str, Dimension]) -> Hyperparameters:
-        trees = min(DRAFT_TREES, bounds(space["n_estimators"]).high)
+    def draft(
+        self, values: Hyperparameters, space: Mapping[str, Dimension], rows: int
+    ) -> Hyperparameters:
+        # A tree of many rows costs more, and is less noisy.
+        trees = round(MOST_DRAFT_TREES * min(1, (ROWS_FOR_MOST_TREES / rows) ** 0.5))
+        trees = min(max(trees, FEWEST_DRAFT_TREES), int(bounds(space["n_estimators"]).high))
         return values | {"n_estimators": trees, "sharpness": 1.0}
 
     def review(

@@ -20,6 +20,8 @@ SMALLEST_BATCH, LARGEST_BATCH = 64, 512
 AVERAGING = 0.3
 # Averaged networks overfit later than one does.
 EXTRA_EPOCHS = 1.2
+# On a large table the search tries no more epochs than the larger of these two allows.
+ENOUGH_EPOCHS, ENOUGH_ROWS_SEEN = 24, 1_500_000
 Layers = list[tuple[Array, Array]]
 
 
@@ -159,11 +161,12 @@ class Mlp(Family):
         for networks in self._networks(examples, values, seed, steps):
             yield _forward(networks, inputs, examples.classes > 0)
 
-    def draft(self, values: Hyperparameters, space: Mapping[str, Dimension]) -> Hyperparameters:
-        return values | {
-            "networks": 1,
-            "epochs": math.ceil(bounds(space["epochs"]).high / EXTRA_EPOCHS),
-        }
+    def draft(
+        self, values: Hyperparameters, space: Mapping[str, Dimension], rows: int
+    ) -> Hyperparameters:
+        allowed = bounds(space["epochs"])
+        most = min(allowed.high, max(allowed.low, ENOUGH_EPOCHS, ENOUGH_ROWS_SEEN / rows))
+        return values | {"networks": 1, "epochs": math.ceil(most / EXTRA_EPOCHS)}
 
     def final(
         self, values: Hyperparameters, steps: int, space: Mapping[str, Dimension]
