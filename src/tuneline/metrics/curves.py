@@ -124,9 +124,9 @@ def _classification(
         plots["roc"] += _roc(sweep, names[label])
         plots["precision_recall"] += _records(
             constants,
-            step=np.arange(len(confusions)),
-            recall=labels.recall(confusions),
-            precision=labels.precision(confusions),
+            step=np.arange(len(confusions) + 1),
+            recall=np.append(0, labels.recall(confusions)),
+            precision=labels.precision(np.concatenate([confusions[:1], confusions])),
         )
         scores = outcome.scored[:, label]
         bins = _bins(scores, 10)

@@ -120,7 +120,7 @@ def project_files(
         files.ESTIMATORS / "__init__.py": ESTIMATORS_TEXT,
         workflow_path: workflow,
     } | {
-        dvc_folder / "plots" / f"tuneline_{name}.json": json.dumps(chart.spec("<DVC_METRIC_DATA>"))
+        dvc_folder / "plots" / f"tuneline_{name}.json": json.dumps(chart.dvc_template())
         + "\n"
         for name, chart in CHARTS.items()
     }

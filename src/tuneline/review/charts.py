@@ -11,7 +11,7 @@ Spec = dict[str, Any]
 SIZE = 300
 UNIT = {"domain": [0, 1]}
 FROM_DATA = {"zero": False}
-SERIES = {"field": "series", "title": None, "legend": {"orient": "bottom", "columns": 2}}
+SERIES = {"field": "series", "title": None, "legend": {"orient": "bottom", "columns": 2, "symbolOpacity": 1}}
 FAMILY = {"field": "family", "title": None, "legend": {"orient": "bottom"}}
 MODEL_DASH = {
     "field": "model",
@@ -29,6 +29,10 @@ class Chart:
     x: str
     y: str
     body: Spec
+
+    def dvc_template(self) -> Spec:
+        schema = "https://vega.github.io/schema/vega-lite/v5.json"
+        return {"$schema": schema, **self.spec("<DVC_METRIC_DATA>")}
 
     def spec(self, values: object) -> Spec:
         series = {"calculate": "datum.model + ', ' + datum.rev", "as": "series"}
@@ -96,7 +100,7 @@ def _roc() -> Chart:
     )
     specificity = {"calculate": "format(1 - datum.fpr, '.4~f')", "as": "specificity"}
     return Chart(
-        "ROC (a dot marks the threshold)", "fpr", "tpr", body | {"transform": [specificity]}
+        "ROC (with two classes, a dot marks the threshold)", "fpr", "tpr", body | {"transform": [specificity]}
     )
 
 
