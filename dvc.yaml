@@ -17,6 +17,7 @@ stages:
     - src/tuneline/data/dataset.py
     - src/tuneline/data/dates.py
     - src/tuneline/data/delimited.py
+    - src/tuneline/data/features.py
     - src/tuneline/data/header.py
     - src/tuneline/data/leaks.py
     - src/tuneline/data/numbers.py
@@ -106,6 +107,7 @@ stages:
     - src/tuneline/search/cluster.py
     - src/tuneline/search/fits.py
     - src/tuneline/search/optimisers/__init__.py
+    - src/tuneline/search/stopping.py
     - src/tuneline/search/validation.py
     - src/tuneline/search/workers.py
     - src/tuneline/stages/__init__.py
@@ -174,6 +176,7 @@ stages:
     - src/tuneline/search/proposals.py
     - src/tuneline/search/racing.py
     - src/tuneline/search/search.py
+    - src/tuneline/search/stopping.py
     - src/tuneline/search/validation.py
     - src/tuneline/search/workers.py
     - src/tuneline/stages/__init__.py
@@ -247,6 +250,7 @@ stages:
     - src/tuneline/search/cluster.py
     - src/tuneline/search/fits.py
     - src/tuneline/search/optimisers/__init__.py
+    - src/tuneline/search/stopping.py
     - src/tuneline/search/validation.py
     - src/tuneline/search/workers.py
     - src/tuneline/stages/__init__.py

@@ -73,7 +73,7 @@ tune:
       extra_trees: [false, true]
       class_weight: null
     forest:
-      n_estimators: {low: 50, high: 800, log: false}
+      n_estimators: {low: 50, high: 320, log: false}
       max_features: {low: 0.1, high: 1.0, log: false}
       min_samples_leaf: {low: 1, high: 30, log: true}
       max_depth: 64

@@ -55,7 +55,7 @@ def measure(table: PublicTable, name: str) -> dict[str, object]:
         trial = Trial(0, family, np.zeros(0), family.defaults | values, [])
         draft, start = family.draft(trial.values, space, len(rows.target)), time.process_time()
         for number, rung in enumerate(rungs):
-            trial.results[number] = fitter(Fit(family, draft, 0, rung.fold, rung.rows, True))
+            trial.results[number] = fitter(Fit(family, draft, 0, rung.fold, rung.rows, 1))
         seconds.append(time.process_time() - start)
         losses.append(judge.standing(trial, len(rungs) - 1, space).loss)
     kind = table_kind(len(rows.target), classes > 0)

@@ -28,8 +28,8 @@ WITHOUT = {
     "learnt starts": {"tuneline.models.family.Family.starts": lambda *_: []},
     "racing": {"tuneline.search.racing.MARGIN": math.inf},
     "early stopping": {
-        "tuneline.search.fits.REAL_GAIN": -math.inf,
-        "tuneline.search.fits.KEPT_STEPS": 99,
+        "tuneline.search.stopping.REAL_GAIN": -math.inf,
+        "tuneline.search.stopping.KEPT_STEPS": 99,
     },
     "hasty drafts": {"tuneline.models.families.boosting.HASTE": 1},
     "encoding each fold once": {"tuneline.search.workers.Fitter": _Forgetful},

@@ -9,6 +9,7 @@ from helpers import ROOT, Project
 import tuneline
 
 RELEASES = sorted((ROOT / "tests/fixtures").iterdir())
+assert RELEASES
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)

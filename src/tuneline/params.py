@@ -17,6 +17,7 @@ def _as_list(value: object) -> object:
 
 
 Names = Annotated[list[str], BeforeValidator(_as_list)]
+Task = Literal["auto", "classification", "regression"]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 
 
@@ -27,7 +28,7 @@ class Section(BaseModel):
 class DataParams(Section):
     path: str
     target: str
-    task: Literal["auto", "classification", "regression"] = "auto"
+    task: Task = "auto"
     positive: str | None = None
     id: str | None = None
     drop: Names = []

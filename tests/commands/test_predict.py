@@ -92,6 +92,32 @@ def test_unseen_categories_and_new_gaps_touch_only_their_rows(shipped):
     assert found[2:].equals(predicted(shipped, FRAME).p_yes[2:])
 
 
+def test_a_column_of_unknown_spellings_is_named(shipped):
+    with pytest.warns(UserWarning, match="column 'colour': 'R' is new"):
+        tuneline.load(shipped / "models/tuned.skops").predict(FRAME.assign(colour="R"))
+
+
+def test_one_call_does_not_change_how_the_next_reads_dates(shipped):
+    model, unsure = tuneline.load(shipped / "models/tuned.skops"), FRAME[1:2]
+    with pytest.warns(UserWarning, match="read as day/month"):
+        first, _, again = [
+            model.predict_proba(rows) for rows in (unsure, unsure.assign(when="12/25/2021"), unsure)
+        ]
+    assert (first == again).all()
+
+
+def test_one_row_is_read_with_the_training_files_decimal_mark(project):
+    frame = made_up("regression")
+    frame = frame.assign(y=frame.y + frame.income / 100)
+    project.using(frame)
+    frame.to_csv(project / "table.csv", index=False, sep=";", decimal=",")
+    project.stages("prepare", "tune")
+    plain, grouped = (
+        predicted(project, frame[:1].assign(income=one, y=""), sep=";") for one in (9200, "9.200")
+    )
+    assert plain.equals(grouped)
+
+
 def test_a_file_of_many_chunks_keeps_its_order(shipped, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 1000)
     found = predicted(shipped, pd.concat([FRAME] * 40)).p_yes

@@ -114,6 +114,11 @@ def test_ids_prose_and_idle_columns_are_left_out(tmp_path):
     }
 
 
+def test_counts_with_an_open_top_are_categories(tmp_path):
+    result = prepared(tmp_path, made_up().assign(children=np.resize([0, 1, 2] * 6 + ["3+"], 300)))
+    assert set(column_of(result, "children").categories) == {"0", "1", "2", "3+"}
+
+
 def test_large_numbers_keep_their_differences_in_float32(tmp_path):
     frame = made_up()[["y"]].assign(stamp=1.7e12 + made_up().age, huge=1e300 * made_up().age)
     features = prepared(tmp_path, frame, keep=["stamp"]).training.features

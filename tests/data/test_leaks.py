@@ -15,6 +15,7 @@ from tuneline.models.families import FAMILIES
         ("binary", lambda y: y.map({"yes": "alive", "no": "dead"})),
         ("binary", lambda y: (y == "no").astype(int)),
         ("binary", lambda y: np.where(y == "yes", np.random.default_rng(0).random(len(y)), np.nan)),
+        ("binary", lambda y: y.mask(y.index % 12 == 0)),
         ("many", lambda y: y.str[0]),
         ("regression", np.log),
         ("regression", lambda y: (y * -1.8).round()),
@@ -27,6 +28,29 @@ def test_a_column_that_restates_the_target_stops_prepare(tmp_path, task, restate
         prepared(tmp_path, frame)
     assert len(prepared(tmp_path, frame, drop=["again"]).training.schema.columns) == 3
     assert len(prepared(tmp_path, frame, keep=["again"]).training.schema.columns) == 4
+
+
+def test_a_few_groups_do_not_hide_a_restating_column(tmp_path):
+    frame = made_up().assign(again=lambda frame: frame.y, site=np.arange(300) % 8)
+    with pytest.raises(TunelineError, match="'again' restates"):
+        prepared(tmp_path, frame, {"group": "site"})
+
+
+def test_rows_that_share_an_id_point_to_split_group(tmp_path):
+    visits = pd.concat([made_up(seed=seed).assign(y=made_up().y) for seed in (1, 2)])
+    notes = prepared(tmp_path, visits.assign(patient_id=visits.index)).notes
+    assert any("'patient_id' looks like an id that rows share" in note for note in notes)
+    with pytest.raises(TunelineError, match=r"'person'.*split\.group"):
+        prepared(tmp_path, visits.assign(person="p" + visits.index.astype(str)))
+
+
+def test_a_ready_made_test_file_must_be_later_under_a_time_split(project):
+    project.using(made_up(), {"data.path": "pair"})
+    (project / "pair").mkdir()
+    (project / "pair/train.csv").write_text(made_up().to_csv(index=False).replace("\n", ",\n"))
+    made_up(seed=1).to_csv(project / "pair/test.csv", index=False)
+    assert "300 to test on" in project.stages("prepare")
+    assert "earlier than some" in project.set({"split.time": "age"}).refusal("prepare")
 
 
 def test_a_target_with_many_ties_convicts_no_column(tmp_path):

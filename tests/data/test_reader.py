@@ -51,7 +51,9 @@ VARIANTS = {
     "blank_rows.csv": each_line(lambda line: line + "\n\n   \n,,,"),
     "trailing.csv": each_line(lambda line: line + ",,"),
     "spaces.csv": each_line(lambda line: " " + line.replace(",", " , ") + " "),
-    "totals.csv": TEXT + "Total,123456,,\n",
+    "totals.csv": TEXT + "Total,123456,,\nAverage,20,,\nSource: a survey,,,\n",
+    "joined.csv": TEXT.replace("\n", "\n\ufeffage,income,colour,y\n", 3),
+    "wrapped_header.csv": CLEAN.assign(**{"not\nused": 1}).to_csv(index=False),
     "thousands.csv": with_income("{:,.2f}".format),
     "dollars.csv": with_income("${:,.2f}".format),
     "percent.csv": with_income("{}%".format),
@@ -82,6 +84,9 @@ def test_a_table_as_people_save_it_equals_the_clean_one(tmp_path, name):
         (TEXT.replace("income", "age"), "more than one column named 'age'"),
         (TEXT + "44,10", "line 62.*cut off"),
         (TEXT + "44,1,000,red,no\n", "line 62.*unquoted separator"),
+        (TEXT + "44,1,red,ye", "'ye' looks like a label that is cut off"),
+        ("y,price,rooms,note\nno,900,2,\nno,1,200,3,\n", "line 3.*unquoted separator"),
+        ('y,a,b\nno,1,"good\nno,2,x\nyes,3,x\nno,4,bad"\n', "quote before 'good' is not closed"),
         (TEXT.replace("yes", "no"), "only one class"),
         (TEXT[:100].rpartition("\n")[0], "needs 10 or more"),
     ],
@@ -96,6 +101,14 @@ def test_a_broken_table_gets_a_message_that_names_the_cause(tmp_path, text, caus
 def test_a_cut_off_binary_file_is_a_message(tmp_path, name):
     with pytest.raises(TunelineError, match="Cannot read"):
         prepared(tmp_path, VARIANTS[name][:300], name=name)
+
+
+def test_sheets_with_the_same_header_are_named(tmp_path):
+    with pd.ExcelWriter(file := io.BytesIO()) as book:
+        for year in ("2023", "2024"):
+            CLEAN.to_excel(book, sheet_name=year)
+    with pytest.raises(TunelineError, match="sheets '2023', '2024'"):
+        prepared(tmp_path, file.getvalue(), name="years.xlsx")
 
 
 def test_a_table_past_a_limit_is_refused(tmp_path, monkeypatch):

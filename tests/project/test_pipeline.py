@@ -11,7 +11,7 @@ import vl_convert
 from helpers import ROOT, STAGES, Project, made_up
 
 from tuneline.project import pipeline
-from tuneline.project.imports import stage_code
+from tuneline.project.own_repository import own_files, stage_code
 
 
 def ran(output):
@@ -19,8 +19,8 @@ def ran(output):
 
 
 def test_this_repositorys_generated_files_are_current():
-    """If not, run `python -m tuneline.project.pipeline`."""
-    for path, text in pipeline.own_files().items():
+    """If not, run `python -m tuneline.project.own_repository`."""
+    for path, text in own_files().items():
         assert (ROOT / path).read_text() == text, path
     for path, lines in pipeline.NEEDED_LINES.items():
         assert set(lines) <= set((ROOT / path).read_text().splitlines())

@@ -63,7 +63,6 @@ def test_a_real_loss_fails_the_check_in_a_bare_clone(repository, tmp_path):
     [
         ("params.yaml", "trials: 3", "trials: 4", "tune.trials"),
         ("estimators/__init__.py", "Your", "Our", "estimators"),
-        ("table.csv.dvc", "md5: ", "md5: 0", "table.csv"),
         ("metrics/test.json", '"tp": ', '"tp": 1', "metrics/test.json"),
     ],
 )
@@ -73,6 +72,18 @@ def test_stale_metrics_are_reported_and_still_get_verdicts(repository, path, old
     found = compared(repository.commit(), "first", "HEAD", "--check", expect=1)
     assert found["stale"] == {"head": [cause]}
     assert found["models"]["tuned"]["roc_auc"]["verdict"] == "same"
+
+
+def test_edited_data_is_stale_before_and_after_dvc_is_told(repository):
+    made_up(seed=1).to_csv(repository / "table.csv", index=False)
+    assert compared(repository)["stale"] == {"head": ["table.csv"]}
+    repository.shell("dvc", "add", "table.csv")
+    assert compared(repository.commit(), "first", "HEAD")["stale"] == {"head": ["table.csv"]}
+
+
+def test_shrinking_the_test_rows_cannot_pass_the_check(repository):
+    repository.set({"split.test_size": 0.01}).stages()
+    assert "too few test rows" in compared(repository, "--check", expect=1)["failures"][0]
 
 
 def test_a_pipeline_that_was_run_in_part_is_stale(repository):

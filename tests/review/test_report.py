@@ -39,7 +39,9 @@ def test_the_page_draws_every_chart_offline_and_text_stays_text(project, browser
     project.tuneline("report", "old", "workspace", "--output", "report.html")
     page = opened(browser, project / "report.html")
 
-    drawn = page.eval_on_selector_all(".chart:has(.role-mark path)", "all => all.map(one => one.id)")
+    drawn = page.eval_on_selector_all(
+        ".chart:has(.role-mark path)", "all => all.map(one => one.id)"
+    )
     assert set(drawn) == CHARTS[task] | {"importance", "trials", "hyperparameters_1"}
     assert "is worse by" in page.inner_text("h3")
     assert COLUMN in page.inner_text("main table:has-text('data.drop')")

@@ -15,7 +15,7 @@ RESULT = {"predictions": np.arange(1000.0)}
 
 def test_everything_that_decides_a_fit_is_in_its_key(monkeypatch):
     changes = {"family": FAMILIES["mlp"], "values": {"alpha": 2.0}, "seed": 1, "fold": 1}
-    changes |= {"rows": 10, "stop_early": True}
+    changes |= {"rows": 10, "earliest": 2}
     keys = [FitCache(None, table).key(FIT) for table in ("rows", "other rows")]
     keys += [
         FitCache(None, "rows").key(dataclasses.replace(FIT, **{k: v})) for k, v in changes.items()

@@ -85,6 +85,18 @@ def test_a_worker_with_another_version_is_named(project, cluster, tmp_path):
     assert "Traceback" not in said
 
 
+def test_losing_the_last_worker_is_a_message(project, cluster):
+    (only,) = cluster.add_workers(1)
+    project.using(made_up(), {"tune.models": ["boosting"], "tune.trials": 80}).stages("prepare")
+    impatient = "from tuneline.search import cluster; cluster.WORKER_SECONDS = 0.5"
+    command = f"{impatient}; from tuneline.__main__ import main; main()"
+    search = project.start("python", "-c", command, "tune", DASK_SCHEDULER_ADDRESS=cluster.address)
+    wait_for(search, "trial 20/80")
+    only.kill()
+    assert "has no workers" in search.communicate(timeout=120)[0]
+    assert search.returncode == 2
+
+
 def test_an_unreachable_scheduler_is_a_message(project, monkeypatch):
     monkeypatch.setattr(module, "CONNECT_SECONDS", 0.2)
     with socket.socket() as deaf:

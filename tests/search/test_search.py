@@ -1,10 +1,10 @@
 import json
 
 import pytest
-from helpers import made_up
+from helpers import made_up, prepared
 
 from tuneline.models.families import FAMILIES
-from tuneline.search import racing
+from tuneline.search import racing, validation
 from tuneline.search.optimisers import OPTIMISERS
 
 EVERY_FAMILY = {"tune.models": list(FAMILIES), "tune.trials": 14}
@@ -64,10 +64,34 @@ def test_failing_trials_are_recorded_and_only_all_failing_stops_the_stage(projec
 
 def test_a_large_table_races_on_samples(project, monkeypatch):
     monkeypatch.setattr(racing, "SAMPLE_ABOVE", 500)
+    monkeypatch.setattr(racing, "ENOUGH_TO_RANK", 100)
+    monkeypatch.setattr(validation, "ENOUGH_RARE_ROWS", 10)
     project.using(made_up(rows=1500), {"tune.trials": 6})
     fits = int(project.stages("prepare", "tune").partition(" new fits")[0].split()[-1])
     assert fits <= 6 * 2 + 1
     assert project.json("tune")["optimistic_cv"]["roc_auc"] > 0.8
+
+
+def test_fixed_rounds_are_scored_as_they_would_ship(project):
+    space = {"n_estimators": 1500, "learning_rate": 0.25, "num_leaves": 30, "extra_trees": False}
+    changes = {"tune.models": ["boosting"], "tune.space.boosting": space, "tune.trials": 1}
+    project.using(made_up(), changes).stages("prepare", "tune", "adopt", "train")
+    shipped = project.json("train")["cv"]["log_loss"]
+    assert project.json("tune")["optimistic_cv"]["log_loss"] == pytest.approx(shipped, rel=0.15)
+
+
+def test_folds_of_one_row_are_searched(project):
+    project.using(made_up(rows=40), {"split.folds": 32}).stages("prepare", "tune")
+    assert project.json("tune")["optimistic_cv"]["roc_auc"] > 0.5
+
+
+def test_a_rare_class_is_judged_on_every_fold(tmp_path):
+    frame = made_up(rows=20_000)
+    rare = frame.assign(y=["yes"] * 40 + ["no"] * 19_960)
+    assert [len(racing.rungs_for(prepared(tmp_path, one).training)) for one in (frame, rare)] == [
+        2,
+        5,
+    ]
 
 
 def test_the_search_keeps_to_the_users_space(project):

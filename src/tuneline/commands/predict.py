@@ -43,7 +43,8 @@ def predict_file(file: Path, output: Path, model: str, trust: list[str]) -> None
     if output.name.lower().endswith(SUFFIXES) and output.suffix.lower() != TEXT[0]:
         raise TunelineError(f"--output is written as CSV, so end {output} in .csv.")
     predictor = Predictor.load(files.MODELS[model], _trusted(trust))
-    tables = read_chunks(file, [column.name for column in predictor.schema.columns])
+    wanted = [column.name for column in predictor.schema.columns]
+    tables = read_chunks(file, wanted, predictor.schema.decimal_comma)
     rows = write_csv(output, (list(_columns(predictor, table)) for table in tables))
     for note in predictor.reader.notes.values():
         say(note)

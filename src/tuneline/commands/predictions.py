@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pandas as pd
 from tuneline.arrays import Array
 from tuneline.data.cells import Vocabulary
 from tuneline.data.numbers import parse_numbers
-from tuneline.data.reader import Table, read_table
+from tuneline.data.reader import Table, read_table, without_totals
 from tuneline.data.target import (
     POSITIVE_WORDS,
     Target,
@@ -23,9 +24,10 @@ from tuneline.errors import TunelineError, choices, listed
 from tuneline.metrics.information import class_probabilities
 from tuneline.metrics.outcomes import Classified, Outcome, Regressed
 from tuneline.metrics.thresholds import DEFAULT_THRESHOLD, predicted_classes
+from tuneline.params import Task
 
-TASKS = ("auto", "classification", "regression")
-CLASS_PREFIX = re.compile(r"^(.*?_|\.)?(p|pred|prob|proba|probability|score|logit)[_.]", re.I)
+TASKS = get_args(Task)
+CLASS_PREFIX = re.compile(r"^(.*?_|\.)?(p|class|pred|prob|proba|probability|score|logit)[_.]", re.I)
 
 
 @dataclass(frozen=True)
@@ -84,9 +86,10 @@ def _probabilities(table: Table, request: Request) -> Array:
 
 def _class_named(name: str, classes: list[str]) -> str:
     """The class that a name such as `p_yes` stands for, which may be a new one."""
-    spellings = [name, CLASS_PREFIX.sub("", name), name.rpartition("_")[2]]
+    bare = CLASS_PREFIX.sub("", name)
+    spellings = [name, bare, bare.replace("_", " ")]
     places = Vocabulary(classes).places(pd.Series(spellings, dtype="str"))
-    return classes[places[places >= 0][0]] if (places >= 0).any() else spellings[1]
+    return classes[places[places >= 0][0]] if (places >= 0).any() else bare
 
 
 def _two_classes(request: Request, classes: list[str], truth: Array) -> list[str]:
@@ -157,6 +160,8 @@ def _with_columns_found(request: Request, table: Table) -> Request:
             )
         predicted = "prediction"
         probability = [name for name in table.frame.columns if name.startswith("p_")]
+        if len(probability) == 2 and request.positive is None:
+            request = replace(request, positive=probability[1].removeprefix("p_"))
     return replace(
         request,
         truth=table.name(request.truth),
@@ -192,14 +197,15 @@ def read_predictions(request: Request) -> Predictions:
     if request.task not in TASKS:
         raise TunelineError(f"--task: {request.task!r} is unknown. {choices(request.task, TASKS)}")
     wanted = filter(None, [request.truth, request.predicted, *request.probability])
-    table = read_table(request.file, list(wanted))
+    whole = read_table(request.file, list(wanted))
+    table = without_totals(whole)
     request = _with_columns_found(request, table)
     if request.logits and not request.probability:
         raise TunelineError(
             "--logits needs the columns of raw scores. Name each with --probability."
         )
     truth = _truth(table, request)
-    known, unknown = truth.present, int((~truth.present).sum())
+    known, unknown = truth.present, len(whole.frame) - int(truth.present.sum())
     if not known.any():
         raise TunelineError(f"{table.source}: {request.truth!r} is empty. Check --truth.")
     if unknown:

@@ -53,6 +53,11 @@ class Distinct:
     def counts(self) -> Array:
         return np.bincount(self.codes, minlength=len(self.text))
 
+    @property
+    def gaps(self) -> Array:
+        """Which spellings stand for a missing value."""
+        return np.asarray(self.text.str.lower().isin(GAP_WORDS))
+
     def merged(self) -> "Distinct":
         """Spellings of one label become its commonest spelling, in order of first appearance."""
         labels, _ = pd.factorize(spelling_key(self.text))

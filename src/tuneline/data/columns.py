@@ -1,26 +1,22 @@
-"""Deciding each column's kind from the training rows, and turning cells into features."""
+"""Deciding each column's kind from the training rows."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from tuneline.arrays import Array, spread
-from tuneline.data.cells import GAP_WORDS, Distinct, Vocabulary, as_text
+from tuneline.data.cells import Distinct, as_text
 from tuneline.data.dataset import Column
-from tuneline.data.dates import calendar_features, from_serial_numbers, parse_dates
-from tuneline.data.header import match_columns
+from tuneline.data.dates import parse_dates
 from tuneline.data.numbers import Parsed, parse_numbers
 from tuneline.data.reader import Table
-from tuneline.data.units import text_keys
-from tuneline.errors import TunelineError, counted
 
 MOST_STRAYS = 0.1
 FEWEST_ROWS_FOR_ID = 10
 SAMPLE_ROWS = 2000
-FLOAT32_LIMIT = 1e30
+MOST_VALUES_AS_CATEGORIES = 10
 ID_NAME = re.compile(
     r"(?i:(^|[\s_.-])(id|uuid|guid)$|^id[\s_.-]|^unnamed: \d+$|^(index|row[\s_.]?(names?|num\w*))$)"
     r"|[a-z](Id|ID)$"
@@ -36,6 +32,11 @@ class LeftOut:
 def _mostly_parsed(parsed: Parsed, cells: pd.Series) -> bool:
     """Values outnumber the strays, or one word such as `unknown` stands among many values."""
     values, strays = int((~np.isnan(parsed.values)).sum()), int(parsed.strays.sum())
+    # Among a few counts, a repeated `3+` is a value too, and makes them all categories.
+    if strays > 2 and cells.nunique() <= MOST_VALUES_AS_CATEGORIES + 1:
+        spellings = as_text(cells[parsed.strays]).value_counts()
+        if (spellings.index.str.contains(r"\d") & (spellings > 2)).any():
+            return False
     if strays <= MOST_STRAYS * (values + strays):
         return values > 0
     return cells[parsed.strays].nunique() <= 2 and len(np.unique(parsed.values)) > 20
@@ -83,7 +84,7 @@ def _number_column(name: str, parsed: Parsed, cells: pd.Series, keep: bool) -> C
 
 def _category_column(name: str, cells: pd.Series, keep: bool) -> Column | LeftOut:
     labels = Distinct.of(cells).merged()
-    counts, gaps = labels.counts, labels.text.str.lower().isin(GAP_WORDS).to_numpy()
+    counts, gaps = labels.counts, labels.gaps
     if len(counts) == 1:
         return LeftOut("empty" if gaps[0] else "constant")
     written = counts[~gaps]
@@ -115,90 +116,3 @@ def infer_column(table: Table, name: str, keep: bool = False) -> Column | LeftOu
             gap_words = _gap_words(dates, cells)
             return Column(name, "date", gap_words=gap_words, day_first=bool(dates.day_first))
     return _category_column(name, cells, keep)
-
-
-def comparable_values(table: Table, name: str) -> Array:
-    """Numbers that are equal where the column's cells mean the same."""
-    cells = table.frame[name]
-    if not parse_numbers(cells.iloc[spread(len(cells), 20)], table.decimal_comma).strays.all():
-        numbers = parse_numbers(cells, table.decimal_comma)
-        values, strays = np.nan_to_num(numbers.values, nan=np.inf) + 0.0, numbers.strays
-    else:
-        values, strays = np.zeros(len(cells)), np.ones(len(cells), bool)
-    if strays.any():
-        words = Distinct.of(cells[strays]).merged()
-        gaps = words.text.str.lower().isin(GAP_WORDS).to_numpy()[words.codes]
-        values[strays] = np.where(gaps, np.inf, text_keys(words) >> np.uint64(11))
-    return np.asarray(values)
-
-
-class FeatureReader:
-    """Turns tables into the float32 matrix that the columns describe."""
-
-    def __init__(self, columns: Sequence[Column]) -> None:
-        self._columns = columns
-        self._vocabularies = {
-            column.name: Vocabulary(column.categories) for column in columns if column.categories
-        }
-        # The first chunk that shows a column's day and month order settles it for the rest.
-        self._day_first: dict[tuple[str, str], bool] = {}
-        self.notes: dict[str, str] = {}
-
-    def __call__(self, table: Table) -> Array:
-        wanted = [column.name for column in self._columns]
-        names = match_columns(wanted, list(table.frame.columns), table.source)
-        width = sum(column.width for column in self._columns)
-        features, start = np.empty((len(table.frame), width), np.float32, order="F"), 0
-        for column, name in zip(self._columns, names, strict=True):
-            values = self._read(column, table, table.frame[name])
-            features[:, start : start + column.width] = values.reshape(-1, column.width)
-            start += column.width
-        return features
-
-    def _read(self, column: Column, table: Table, cells: pd.Series) -> Array:
-        if column.kind == "category":
-            places = self._vocabularies[column.name].places(cells)
-            return np.where(places < 0, np.nan, places)
-        if column.kind == "date":
-            return calendar_features(
-                self._checked(self._dates(column, table, cells), column, table, cells)
-            )
-        numbers = self._checked(parse_numbers(cells, table.decimal_comma), column, table, cells)
-        with np.errstate(over="ignore"):
-            scaled = np.clip(
-                (numbers - column.centre) / column.scale, -FLOAT32_LIMIT, FLOAT32_LIMIT
-            )
-        return np.where(np.isinf(numbers), np.nan, scaled)
-
-    def _dates(self, column: Column, table: Table, cells: pd.Series) -> Parsed:
-        place = table.source, column.name
-        dates = parse_dates(cells, self._day_first.get(place, column.day_first))
-        if dates.day_first is not None:
-            self._day_first[place] = dates.day_first
-        if dates.ambiguous and place not in self._day_first:
-            order = "day/month" if column.day_first else "month/day"
-            self.notes[column.name] = (
-                f"The dates in {column.name!r} fit either order, and are read as {order}. "
-                "Write them as 2024-01-31 to be sure."
-            )
-        if not np.isnan(dates.values).all():
-            return dates
-        days = from_serial_numbers(parse_numbers(cells, table.decimal_comma).values)
-        return Parsed(days, dates.strays & np.isnan(days))
-
-    def _checked(self, parsed: Parsed, column: Column, table: Table, cells: pd.Series) -> Array:
-        strays = np.flatnonzero(parsed.strays)
-        if len(strays):
-            words = as_text(cells.iloc[strays])
-            new = strays[~words.isin(column.gap_words).to_numpy()]
-            if len(new) > max(MOST_STRAYS, 0.5 * bool(column.gap_words)) * len(cells):
-                raise TunelineError(
-                    f"{table.where(new[0], column.name)}: {cells.iloc[new[0]]!r} is not a "
-                    f"{column.kind}, as the column was in training. Mend it, or leave it empty."
-                )
-            self.notes.setdefault(
-                column.name,
-                f"{table.where(strays[0], column.name)}: {words.iloc[0][:60]!r} is not a "
-                f"{column.kind}. Read {counted(len(strays), 'such cell')} as empty.",
-            )
-        return parsed.values

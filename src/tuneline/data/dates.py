@@ -8,7 +8,7 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from tuneline.arrays import Array, spread
-from tuneline.data.cells import GAP_WORDS, Distinct
+from tuneline.data.cells import Distinct
 from tuneline.data.numbers import Parsed
 
 EPOCH = pd.Timestamp(0, unit="s")
@@ -64,7 +64,7 @@ def parse_dates(cells: pd.Series, day_first: bool = False, instants: bool = Fals
         stamps = pd.to_datetime(cells, utc=True) if instants else cells
         return ParsedDates(_days(stamps), np.zeros(len(cells), bool))
     distinct = Distinct.of(cells)
-    gaps = distinct.text.str.lower().isin(GAP_WORDS).to_numpy()
+    gaps = distinct.gaps
     text = distinct.text if instants else distinct.text.str.replace(OFFSET, r"\1", regex=True)
     written = text[~gaps]
     sample = written.iloc[spread(len(written), 8)]

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute
 import pyarrow.csv
 from charset_normalizer import from_bytes
 
@@ -38,27 +40,34 @@ def _encoding(path: Path) -> str:
     return min(possible, key=ENCODINGS.index)
 
 
-def _split(line: str, delimiter: str) -> list[str]:
-    try:
-        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-    except csv.Error:
-        return []
+def _grid(lines: list[str], delimiter: str) -> Grid:
+    """Each row's cells, at the last of the lines that it spans."""
+    grid: Grid = [[] for _ in lines]
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    with suppress(csv.Error):
+        for cells in rows:
+            grid[rows.line_num - 1] = cells
+    return grid
 
 
 class _OddRows:
     """Mends the rows that are not as wide as the header, where nothing is in doubt."""
 
-    def __init__(self, path: Path, header: Header, width: int) -> None:
+    def __init__(self, path: Path, header: Header, width: int, below: Grid) -> None:
         self._path, self._header, self._width = path, header, width
         self._named = max(place for place, name in enumerate(header.names) if name.strip()) + 1
+        # If the last column can be empty, an extra separator may have pushed a value into it.
+        may_end_empty = any(filled(row) and not filled(row[self._named - 1 :]) for row in below)
+        self._must_be_empty = self._named - may_end_empty
         self._next_line = header.row + 2
         self._mended: dict[int, list[str]] = {}
         self.error: TunelineError | None = None
 
     def __call__(self, row: Any) -> str:
-        cells = _split(row.text, self._header.layout)
+        cells = _grid([row.text], self._header.layout)[0]
         is_blank = not row.text.strip(f'{self._header.layout} \t\xa0"`\x1a')
-        if not is_blank and (len(cells) < self._named or filled(cells[self._width :])):
+        spare = cells[self._must_be_empty if len(cells) > self._width else self._width :]
+        if not is_blank and (len(cells) < self._named or filled(spare)):
             cause = "is cut off" if len(cells) < self._named else "has an unquoted separator"
             self.error = TunelineError(
                 f"{self._path}, line {row.number}: the row has {row.actual_columns} cells and the "
@@ -88,13 +97,12 @@ class _OddRows:
 
 
 def _header(lines: list[str], wanted: Sequence[str], path: Path) -> tuple[Header, Grid]:
-    grids = {mark: [_split(line, mark) for line in lines] for mark in DELIMITERS}
+    grids = {mark: _grid(lines, mark) for mark in DELIMITERS}
     # Spaces separate only where they split every line alike, and nothing else shows a header.
     spaced = grids.pop(" ")
     cells = (name_key(cell) for grid in grids.values() for row in grid for cell in row)
-    if len({len(row) for row in spaced if row}) == 1 and set(map(name_key, wanted)).isdisjoint(
-        cells
-    ):
+    is_even = len({len(row) for row in spaced if row}) == 1
+    if is_even and set(map(name_key, wanted)).isdisjoint(cells):
         grids[" "] = spaced
     header = find_header(grids, wanted, path)
     return header, grids[header.layout][header.row + 1 :]
@@ -105,17 +113,34 @@ def read_delimited(path: Path, wanted: Sequence[str]) -> tuple[str, Iterator[pd.
     encoding = _encoding(path)
     with io.TextIOWrapper(_open(path), encoding, errors="replace") as text:
         top = iter(lambda: text.readline(BLOCK_BYTES), "")
-        lines = [line.lstrip("\ufeff").rstrip("\n") for line in islice(top, TOP_ROWS)]
+        lines = [line.lstrip("\ufeff") for line in islice(top, TOP_ROWS)]
     header, below = _header(lines, wanted, path)
     # Separators that trail on most rows make unnamed columns, so those rows need no mending.
     trailing = [len(row) for row in below if row and not filled(row[len(header.names) :])]
     width = max(len(header.names), int(np.median(trailing or 0)))
     names = column_names(header.names + [""] * (width - len(header.names)), path)
-    return header.layout, _chunks(path, encoding, header, names)
+    return header.layout, _chunks(path, encoding, header, names, below)
 
 
-def _chunks(path: Path, encoding: str, header: Header, names: list[str]) -> Iterator[pd.DataFrame]:
-    odd_rows = _OddRows(path, header, len(names))
+def _refuse_swallowed_rows(batch: pa.RecordBatch, delimiter: str, path: Path) -> None:
+    """A quote that is never closed turns the rows after it into one cell."""
+    for column in batch.columns:
+        if not (np.frombuffer(column.buffers()[2] or b"", np.uint8) == ord("\n")).any():
+            continue
+        for cell in column.filter(pa.compute.match_substring(column, "\n")).to_pylist():
+            first, *rest = cell.splitlines()
+            whole = sum(line.count(delimiter) == batch.num_columns - 1 for line in rest)
+            if whole >= max(1, len(rest) - 1) and whole * (batch.num_columns - 1) >= 4:
+                raise TunelineError(
+                    f"{path}: the quote before {first[:40]!r} is not closed on its line, and takes "
+                    "in the rows after it. Close or remove that quote."
+                )
+
+
+def _chunks(
+    path: Path, encoding: str, header: Header, names: list[str], below: Grid
+) -> Iterator[pd.DataFrame]:
+    odd_rows = _OddRows(path, header, len(names), below)
     options = {
         "read_options": pa.csv.ReadOptions(
             use_threads=False,
@@ -139,6 +164,7 @@ def _chunks(path: Path, encoding: str, header: Header, names: list[str]) -> Iter
         with pa.input_stream(path, "gzip" if path.suffix.lower() == ".gz" else None) as file:
             for batch in pa.csv.open_csv(file, **options):
                 if batch.num_rows:
+                    _refuse_swallowed_rows(batch, header.layout, path)
                     yield odd_rows.merged(batch.to_pandas())
     except pa.ArrowInvalid as error:
         if odd_rows.error:

@@ -1,10 +1,12 @@
 """Finding a column that restates the target."""
 
 import numpy as np
+import pandas as pd
 
-from tuneline.arrays import Array
+from tuneline.arrays import Array, scramble
+from tuneline.data.cells import GAP_WORDS
 from tuneline.data.columns import ID_NAME
-from tuneline.data.dataset import TrainingRows
+from tuneline.data.dataset import Column, TrainingRows
 from tuneline.errors import TunelineError, listed
 
 RESTATES = 0.99
@@ -14,6 +16,8 @@ MOST_ROWS = 20_000
 FEWEST_ROWS_TO_CONVICT_A_MEASUREMENT = 300
 FEWEST_ROWS = 15
 PAIRS_PER_ROW = 8
+# Pairs of rows in one category that chance would have made disagree, but that all agree.
+TELLING_TIES = 15
 
 
 def _leak(columns: list[str], target: str) -> TunelineError:
@@ -35,7 +39,7 @@ def _class_skill(values: Array, target: Array, is_category: bool) -> float:
     if not by_chance:
         return 0.0
     skill = 0.0
-    if ties.mean() > 0.5:
+    if ties.mean() > 0.5 or (is_category and ties.sum() * by_chance >= TELLING_TIES):
         skill = 1 - changes[ties].mean() / by_chance
         # A class whose rows are all alone in their categories has not been explained.
         skill *= np.isin(target[target != shares.argmax()], target[1:][ties]).mean() > 0.5
@@ -53,7 +57,11 @@ def _number_skill(values: Array, target: Array, is_category: bool) -> float:
     if is_category:
         order = np.argsort(values, kind="stable")
         ties = np.diff(values[order]) == 0
-        same = (np.diff(target[order]) == 0)[ties].mean() if ties.mean() > 0.5 else 0.0
+        same = (
+            (np.diff(target[order]) == 0)[ties].mean()
+            if ties.sum() >= min(2 * TELLING_TIES, len(ties) / 2)
+            else 0.0
+        )
         by_chance = (np.diff(target) == 0).mean()
         return float((same - by_chance) / (1 - by_chance)) if by_chance < 1 else 0.0
     known = np.isfinite(values)
@@ -67,7 +75,7 @@ def _number_skill(values: Array, target: Array, is_category: bool) -> float:
     return abs(float(agreements.sum())) / decided if decided > len(agreements) / 2 else 0.0
 
 
-def skill_alone(values: Array, target: Array, is_category: bool) -> float:
+def _skill_alone(values: Array, target: Array, is_category: bool) -> float:
     """From about 0 for an unrelated column to 1 for the target itself. Rows come shuffled."""
     if len(target) < FEWEST_ROWS:
         return 0.0
@@ -78,17 +86,44 @@ def skill_alone(values: Array, target: Array, is_category: bool) -> float:
         return measure(values, target, is_category)
 
 
+def _sample(rows: TrainingRows) -> Array:
+    """Shuffled rows, few from each unit, so that neither copies nor file order count as skill."""
+    order = np.argsort(scramble(np.arange(len(rows.target)), 0))[: 10 * MOST_ROWS]
+    pairs = pd.DataFrame({"unit": rows.units[order], "target": rows.target[order]})
+    turn = pairs.groupby(["unit", "target"]).cumcount().to_numpy()
+    # Where groups mix their classes, belonging to one tells nothing, so more rows do no harm.
+    if np.count_nonzero(turn == 0) > 1.5 * pairs.unit.nunique():
+        return order[:MOST_ROWS]
+    return np.asarray(order[turn == 0][:MOST_ROWS])
+
+
+def _skill(column: Column, values: Array, target: Array) -> float:
+    """A few gaps in a copy of the target must not hide it."""
+    gap_codes = [code for code, one in enumerate(column.categories) if one.lower() in GAP_WORDS]
+    written = ~np.isnan(values) & ~np.isin(values, gap_codes)
+    views: list[slice | Array] = [slice(None), *[written] * bool(0.5 < written.mean() < 1)]
+    return max(
+        _skill_alone(values[view], target[view], column.kind == "category") for view in views
+    )
+
+
+def shared_id_note(name: str) -> str:
+    return (
+        f"{name!r} looks like an id that rows share. If new rows will bring new ids, "
+        "set split.group to it, or the scores will be too good."
+    )
+
+
 def check_columns(rows: TrainingRows, keep: list[str]) -> list[str]:
     """Stop on a column that restates the target, and return notes on those that come close."""
-    # One row of each unit, in hash order, so that neither copies nor file order count as skill.
-    sample = np.unique(rows.units, return_index=True)[1][:MOST_ROWS]
+    sample = _sample(rows)
     target, slices = rows.target[sample], rows.schema.feature_slices()
     restating, notes = [], []
     for column in rows.schema.columns:
         if column.name in keep:
             continue
         values = rows.features[sample, slices[column.name].start]
-        skill = skill_alone(values, target, column.kind == "category")
+        skill = _skill(column, values, target)
         if skill >= RESTATES:
             restating.append(column.name)
         elif skill >= SUSPICIOUS:
@@ -97,10 +132,7 @@ def check_columns(rows: TrainingRows, keep: list[str]) -> list[str]:
                 "beforehand, list it under data.drop."
             )
         elif ID_NAME.search(column.name):
-            notes.append(
-                f"{column.name!r} looks like an id that rows share. If new rows will bring new "
-                "ids, set split.group to it, or the scores will be too good."
-            )
+            notes.append(shared_id_note(column.name))
     if restating:
         raise _leak(restating, rows.schema.target)
     return notes

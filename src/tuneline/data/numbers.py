@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tuneline.arrays import Array
-from tuneline.data.cells import GAP_WORDS, Distinct, is_text
+from tuneline.data.cells import Distinct, is_text
 
 DECORATION = '[$€£¥₹%" ]'
 PLAIN = r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)"
@@ -53,15 +53,17 @@ def _votes(text: pd.Series) -> int:
     return int(text.str.fullmatch(WITH_COMMA).sum() - text.str.fullmatch(WITH_POINT).sum())
 
 
-def uses_decimal_comma(frame: pd.DataFrame, default: bool) -> bool:
+def uses_decimal_comma(frame: pd.DataFrame, delimiter: str | None, comma_before: bool) -> bool:
     columns = [cells for _, cells in frame.head(max(20, 20_000 // frame.shape[1])).items()]
     texts = [cells.astype("str") for cells in columns if is_text(cells)]
     if not texts:
         return False
     text = _bare(pd.concat(texts).dropna().drop_duplicates())
     votes = _votes(text)
+    if votes or (comma_before and delimiter != ","):
+        return votes >= 0
     # With no proof either way, `1.234` is a decimal, and `1,234` is one only among semicolons.
-    return votes > 0 if votes else default and bool(text.str.fullmatch(r"-?\d+,\d{3}").any())
+    return delimiter == ";" and bool(text.str.fullmatch(r"-?\d+,\d{3}").any())
 
 
 def _plain_numbers(cells: pd.Series) -> Array | None:
@@ -93,7 +95,7 @@ def parse_numbers(cells: pd.Series, decimal_comma: bool) -> Parsed:
         return Parsed(plain, no_strays)
 
     distinct = Distinct.of(cells)
-    gaps = distinct.text.str.lower().isin(GAP_WORDS).to_numpy()
+    gaps = distinct.gaps
     if not distinct.text.str.contains(r"[0-9]|(?i:inf)").any():
         return Parsed(np.full(len(cells), np.nan), ~gaps[distinct.codes])
     text = _bare(distinct.text)

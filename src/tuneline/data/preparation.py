@@ -8,20 +8,23 @@ import numpy as np
 import pandas as pd
 
 from tuneline.arrays import Array, digest, scramble
-from tuneline.data.columns import FeatureReader, LeftOut, comparable_values, infer_column
+from tuneline.data.columns import LeftOut, infer_column
 from tuneline.data.dataset import Column, Schema, TrainingRows
+from tuneline.data.features import FeatureReader
 from tuneline.data.header import match_columns, name_key
-from tuneline.data.leaks import check_columns
+from tuneline.data.leaks import check_columns, shared_id_note
 from tuneline.data.reader import Table
 from tuneline.data.source import Part, read_parts, row_names
 from tuneline.data.splits import ALWAYS_TRAINS, TEST, UNUSED, hashed_split, time_split
 from tuneline.data.target import Target, for_training
-from tuneline.data.units import first_copies, unit_keys
+from tuneline.data.units import comparable_values, first_copies, unit_keys
 from tuneline.errors import TunelineError, counted, listed
-from tuneline.params import DataParams, SplitParams
+from tuneline.params import DataParams, SplitParams, bad_param
 
 FEWEST_ROWS = 10
 ROWS_TO_SPOT_IDS = 20_000
+# Fewer ids than this share of the different rows means that rows share them.
+SHARED_IDS = 0.9
 UNIT_SALT = 2**41
 
 
@@ -56,7 +59,7 @@ def _candidates(
         source = f"params.yaml: {key}: {table.source}"
         for name in match_columns([name for name in wanted if name], names, source):
             if name == table.name(data.target):
-                raise TunelineError(f"params.yaml: {key} names the target, {name!r}. Remove it.")
+                raise bad_param(key, f"it names the target, {name!r}. Remove that.")
             left_out[name] = key
     names = [name for name in names if name not in left_out and name != table.name(data.target)]
     return sorted(names, key=name_key), left_out
@@ -104,8 +107,19 @@ def _split(
     if len(parts) == 1:
         return units, places
 
+    if (
+        first.times is not None
+        and parts[1].times is not None
+        and parts[1].times.min() < first.times.max()
+    ):
+        raise bad_param(
+            "split.time",
+            f"{parts[1].table.source} has rows that are earlier than some in "
+            f"{first.table.source}. Join the two into one table, or set this to null.",
+        )
+    shared = [name for name in telling if name in parts[1].table.frame]
     columns = (
-        np.concatenate([comparable_values(part.table, name) for part in parts]) for name in telling
+        np.concatenate([comparable_values(part.table, name) for part in parts]) for name in shared
     )
     # Two files often each number their rows from 1, so only groups are shared between them.
     test_keys = parts[1].keys(key, 2**40)
@@ -185,6 +199,11 @@ def prepare_table(data: DataParams, split: SplitParams) -> Prepared:
         ordered=split.time is not None,
     )
     notes = check_columns(training, keep)
+    for name, reason in columns_left_out.items():
+        if reason.endswith(" id") and not split.group:
+            ids = comparable_values(training_table, name)
+            if len(np.unique(ids)) < SHARED_IDS * len(np.unique(training.units[np.isfinite(ids)])):
+                notes.append(shared_id_note(name))
     test_features = reader(parts[-1].table.rows(tests[-len(parts[-1].positions) :]))
     if copies := 0 if key else len(units) - len(np.unique(units)):
         notes.append(

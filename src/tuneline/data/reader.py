@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from tuneline.data.cells import as_text, is_text
 from tuneline.data.delimited import read_delimited
-from tuneline.data.header import TOP_ROWS, column_names, find_header, match_columns
+from tuneline.data.header import TOP_ROWS, column_names, find_header, match_columns, name_key
 from tuneline.data.numbers import uses_decimal_comma
 from tuneline.errors import TunelineError, listed
 
@@ -20,6 +20,8 @@ PARQUET = (".parquet", ".pq")
 EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 SUFFIXES = (*TEXT, *(f"{suffix}.gz" for suffix in TEXT), *PARQUET, *EXCEL)
 MOST_ROWS = 50_000_000
+TOTAL_WORDS = ("total", "totals", "sum", "grand total")
+FOOTER_ROWS = 5
 PARQUET_CHUNK_ROWS = 1 << 16
 
 
@@ -70,6 +72,11 @@ def _excel(path: Path, wanted: Sequence[str]) -> Iterator[pd.DataFrame]:
         name: sheet.head(TOP_ROWS).astype(str).values.tolist() for name, sheet in sheets.items()
     }
     header = find_header(tops, wanted, path)
+    if len(alike := [name for name, top in tops.items() if header.names in top]) > 1:
+        raise TunelineError(
+            f"{path} has the same header on the sheets {listed(alike)}. "
+            "Join them, or save the one that you mean as a file of its own."
+        )
     cells = sheets[header.layout].iloc[header.row + 1 :]
     cells = cells.set_axis(column_names(header.names, path), axis=1).set_axis(cells.index + 1)
     yield cells.mask(cells == "").infer_objects()
@@ -85,8 +92,32 @@ def _without_blank_rows(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.drop(index=frame.index[blank])
 
 
-def read_chunks(path: Path, wanted: Sequence[str]) -> Iterator[Table]:
-    """The table in pieces of bounded size. The wanted names show which row is the header."""
+def _without_repeated_headers(frame: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Files that were joined end to end bring their headers along."""
+    if not is_text(frame[column]):
+        return frame
+    suspects = frame[frame[column].isin([column, f"\ufeff{column}"])]
+    named = [name for name in frame.columns if not name.startswith("Unnamed: ")]
+    cells = suspects[named].to_numpy()
+    repeats = [[str(cell).strip("\ufeff ") for cell in row] == named for row in cells]
+    return frame.drop(index=suspects.index[repeats]) if any(repeats) else frame
+
+
+def without_totals(table: Table) -> Table:
+    """Cut off a `Total` row near the end, and the notes under it."""
+    for place in range(max(1, len(table.frame) - FOOTER_ROWS), len(table.frame)):
+        for name, cell in table.frame.iloc[place].items():
+            is_total = name_key(str(cell)).rstrip(":") in TOTAL_WORDS
+            if is_total and (table.frame[str(name)] == cell).sum() == 1:
+                return replace(table, frame=table.frame.iloc[:place])
+    return table
+
+
+def read_chunks(path: Path, wanted: Sequence[str], comma_before: bool = False) -> Iterator[Table]:
+    """The table in pieces of bounded size. The wanted names show which row is the header.
+
+    `comma_before` says that this table's like had decimal commas, for when its cells do not show.
+    """
     if not path.is_file():
         hint = "Run `dvc pull`." if Path(f"{path}.dvc").exists() else "Check the path."
         raise TunelineError(f"There is no file {path}. {hint}")
@@ -102,12 +133,14 @@ def read_chunks(path: Path, wanted: Sequence[str]) -> Iterator[Table]:
         else:
             delimiter, frames = read_delimited(path, wanted)
         for frame in frames:
-            match_columns(wanted, list(frame.columns), path)
+            frame = _without_repeated_headers(
+                frame, match_columns(wanted, list(frame.columns), path)[0]
+            )
             # In Parquet a row of gaps is deliberate.
             frame = frame if path.suffix.lower() in PARQUET else _without_blank_rows(frame)
             if len(frame):
                 if decimal_comma is None:
-                    decimal_comma = uses_decimal_comma(frame, default=delimiter == ";")
+                    decimal_comma = uses_decimal_comma(frame, delimiter, comma_before)
                 yield Table(frame, str(path), decimal_comma)
     except (OSError, EOFError, ValueError, zlib.error, pa.ArrowException) as error:
         reason = str(error).splitlines()[0][:200]

@@ -12,13 +12,11 @@ from tuneline.data.cells import Distinct, as_text
 from tuneline.data.dates import parse_dates
 from tuneline.data.header import match_columns, name_key
 from tuneline.data.numbers import parse_numbers
-from tuneline.data.reader import Table, read_table, ready_made_files
+from tuneline.data.reader import Table, read_table, ready_made_files, without_totals
 from tuneline.data.target import Target, read_labels, read_numbers, read_target
 from tuneline.data.units import text_keys
 from tuneline.errors import TunelineError
 from tuneline.params import DataParams, SplitParams
-
-TOTAL_WORDS = ("total", "totals", "sum", "grand total")
 
 
 @dataclass(frozen=True)
@@ -60,12 +58,16 @@ def _times(table: Table, column: str) -> Array:
     return dates.values
 
 
-def _ends_in_totals(table: Table) -> bool:
-    """A last row that says `Total`, a word that its column has nowhere else."""
-    for name, cell in table.frame.iloc[-1].items():
-        if name_key(str(cell)).rstrip(":") in TOTAL_WORDS:
-            return bool((table.frame[str(name)] == cell).sum() == 1)
-    return False
+def _refuse_cut_off_label(table: Table, name: str, target: Target) -> None:
+    """A file that is cut within its last cell still has every column."""
+    last = target.values[-1]
+    if target.classes and name == table.frame.columns[-1] and (target.values == last).sum() == 1:
+        label = target.classes[int(last)]
+        if label.isalpha() and any(one.startswith(label) for one in {*target.classes} - {label}):
+            raise TunelineError(
+                f"{table.where(-1, name)}: {label!r} looks like a label that is cut off. "
+                "Mend or remove that row or, if it is right, move it up."
+            )
 
 
 def _read_part(
@@ -81,15 +83,15 @@ def _read_part(
             table, frame=table.frame.rename(columns=dict(zip(names, wanted, strict=True)))
         )
     name = table.name(data.target)
-    if _ends_in_totals(table):
-        left_out["a row of totals"] += 1
-        table = replace(table, frame=table.frame.iloc[:-1])
+    rows, table = len(table.frame), without_totals(table)
+    left_out["totals, and notes under them"] += rows - len(table.frame)
     if like is None:
         target = read_target(table, name, data.task)
     elif like.target.classes:
         target = read_labels(table, name, like.target.classes)
     else:
         target = read_numbers(table, name)
+    _refuse_cut_off_label(table, name, target)
     kept = target.present
     left_out["empty or infinite target"] += int((~kept).sum())
     times = None

@@ -11,6 +11,7 @@ from tuneline.data.cells import Distinct, Vocabulary, spelling_key
 from tuneline.data.numbers import parse_numbers
 from tuneline.data.reader import Table
 from tuneline.errors import TunelineError, choices, listed
+from tuneline.params import bad_param
 
 MOST_CLASSES = 1000
 MOST_INTEGER_CLASSES = 10
@@ -127,5 +128,5 @@ def for_training(
         if positive_class(labels, counts[seen], positive, "params.yaml: data.positive") == 0:
             seen.reverse()
     elif positive is not None:
-        raise TunelineError("params.yaml: data.positive needs a two-class target. Set it to null.")
+        raise bad_param("data.positive", "it needs a two-class target. Set it to null.")
     return (reordered(target, seen + unseen) if seen else target), len(seen)

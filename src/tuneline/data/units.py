@@ -6,8 +6,10 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from tuneline.arrays import Array, scramble
+from tuneline.arrays import Array, scramble, spread
 from tuneline.data.cells import Distinct
+from tuneline.data.numbers import parse_numbers
+from tuneline.data.reader import Table
 
 # A row is expected this often, if the columns are independent, before its repeats are natural.
 NATURAL_COPIES = 3.0
@@ -23,6 +25,21 @@ def text_keys(labels: Distinct) -> Array:
         for label in labels.text.tolist()
     )
     return np.frombuffer(b"".join(digests), "<u8")[labels.codes]
+
+
+def comparable_values(table: Table, name: str) -> Array:
+    """Numbers that are equal where the column's cells mean the same."""
+    cells = table.frame[name]
+    if not parse_numbers(cells.iloc[spread(len(cells), 20)], table.decimal_comma).strays.all():
+        numbers = parse_numbers(cells, table.decimal_comma)
+        values, strays = np.nan_to_num(numbers.values, nan=np.inf) + 0.0, numbers.strays
+    else:
+        values, strays = np.zeros(len(cells)), np.ones(len(cells), bool)
+    if strays.any():
+        words = Distinct.of(cells[strays]).merged()
+        gaps = words.gaps[words.codes]
+        values[strays] = np.where(gaps, np.inf, text_keys(words) >> np.uint64(11))
+    return np.asarray(values)
 
 
 def _firsts(values: Array) -> Array:

@@ -10,14 +10,10 @@ from tuneline.arrays import Array
 EPSILON = float(np.finfo(np.float64).eps)
 
 
-def surprisal(probabilities: ArrayLike) -> Array:
-    """-log p, with p clipped at machine epsilon. It is H(p, q) when p is certain of one class."""
-    return np.asarray(-np.log(np.maximum(np.asarray(probabilities, np.float64), EPSILON)))
-
-
 def cross_entropy(p: ArrayLike, q: ArrayLike) -> Any:
-    """H(p, q) = -sum(p log q): a number for one distribution, an array for rows of them."""
-    return (np.asarray(p, np.float64) * surprisal(q)).sum(axis=-1)
+    """H(p, q) = -sum(p log q), with q clipped at machine epsilon: a number for each row."""
+    logs = np.log(np.maximum(np.asarray(q, np.float64), EPSILON))
+    return 0.0 - (np.asarray(p, np.float64) * logs).sum(axis=-1)
 
 
 def entropy(p: ArrayLike) -> Any:

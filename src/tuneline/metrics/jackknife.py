@@ -16,7 +16,8 @@ PERIODS = 10
 BUCKET_SALT = 2**40  # Above every seed, so buckets are independent of every split.
 FEWEST_BUCKETS = 5
 FEWEST_ROWS = 20
-FEWEST_OUTSIDE_LARGEST_CLASS = 5
+# Six rows that all change the same way are the fewest that a sign test believes.
+FEWEST_OUTSIDE_LARGEST_CLASS = 6
 
 Verdict = Literal["better", "worse", "unclear", "same"]
 
@@ -103,7 +104,8 @@ def change(base: Estimate, head: Estimate, metric: Metric, paired: bool = True) 
     """Head minus base. Pairing by bucket cancels the rows that both runs share."""
     difference = head.value - base.value
     if difference == 0 and base.replicates == head.replicates:
-        return Change(base.value, head.value, 0.0, 0.0, 0.0, "same")
+        end = 0.0 if base.replicates else None
+        return Change(base.value, head.value, 0.0, end, end, "same")
     unknown = Change(base.value, head.value, difference, None, None, "unclear")
     if base.replicates is None or head.replicates is None:
         return unknown

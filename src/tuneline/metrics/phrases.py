@@ -1,8 +1,10 @@
 """Estimates and changes in words, the same wherever they are shown."""
 
+from collections.abc import Iterator, Mapping
+
 from tuneline.console import number
-from tuneline.metrics.jackknife import Change, Estimate, interval
-from tuneline.metrics.table import Metric
+from tuneline.metrics.jackknife import Change, Estimate, change, interval
+from tuneline.metrics.table import METRICS, Metric
 
 TOO_FEW = "too few rows to tell"
 
@@ -13,6 +15,23 @@ def with_interval(estimate: Estimate | None, metric: Metric) -> str:
     if ends := interval(estimate, metric):
         return f"{number(estimate.value)} ({number(ends[0])} to {number(ends[1])})"
     return number(estimate.value) + ("" if estimate.replicates else f" ({TOO_FEW})")
+
+
+def gains(estimates: Mapping[str, Mapping[str, Estimate]], metric: Metric) -> Iterator[str]:
+    """Whether the tuned model really beats the trained one and the baseline."""
+    for rival in ("trained", "baseline"):
+        if metric.name in estimates[rival] and metric.name in estimates["tuned"]:
+            gain = change(estimates[rival][metric.name], estimates["tuned"][metric.name], metric)
+            yield f"Against {rival}, tuned {metric.name} {verdict_phrase(gain)}."
+
+
+def metric_rows(estimates: Mapping[str, Mapping[str, Estimate]]) -> list[list[str]]:
+    """Each metric's name, then its value and interval for each model."""
+    return [
+        [name, *(with_interval(model.get(name), metric) for model in estimates.values())]
+        for name, metric in METRICS.items()
+        if any(name in model for model in estimates.values())
+    ]
 
 
 def signed(value: float) -> str:
@@ -28,7 +47,7 @@ def change_interval(change: Change) -> str:
 def verdict_phrase(change: Change) -> str:
     """To follow a metric's name, as in "is better by 0.012 (0.004 to 0.020)"."""
     if change.verdict == "same":
-        return "is the same"
+        return "is the same" + f" ({TOO_FEW} more)" * (change.low is None)
     if change.verdict == "unclear" or change.low is None or change.high is None:
         return f"is unclear: {signed(change.change)} ({change_interval(change)})"
     least, most = sorted([abs(change.low), abs(change.high)])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tuneline.arrays import Array
-from tuneline.metrics.information import surprisal
+from tuneline.metrics.information import cross_entropy
 from tuneline.metrics.outcomes import Classified, Sweep
 
 
@@ -32,7 +32,8 @@ def _given_to_truth(truth: Array, probabilities: Array) -> Array:
 
 def log_losses(truth: Array, probabilities: Array) -> Array:
     """Each row's cross-entropy between its true class and its predicted distribution."""
-    return surprisal(_given_to_truth(truth, probabilities))
+    # The truth is certain of one class, so no other class adds to the sum.
+    return np.asarray(cross_entropy([1], _given_to_truth(truth, probabilities)[:, None]))
 
 
 def log_loss(outcome: Classified) -> float:

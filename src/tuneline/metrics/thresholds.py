@@ -24,6 +24,7 @@ FLOORS: dict[str, tuple[Formula, Formula]] = {
     "specificity": (labels.specificity, labels.recall),
     "precision": (labels.precision, labels.recall),
 }
+EXAMPLES = [*BEST, *(f"{floor}:0.9" for floor in FLOORS)]
 
 
 def predicted_classes(probabilities: Array, threshold: float) -> Array:
@@ -49,8 +50,9 @@ class ThresholdRule:
                 return cls(name or None, float(number))
         except ValueError:
             pass
-        rules = [*BEST, *(f"{floor}:0.9" for floor in FLOORS)]
-        raise ValueError(f"{text!r} is not a number from 0 to 1 or a rule. {choices(text, rules)}")
+        raise ValueError(
+            f"{text!r} is not a number from 0 to 1 or a rule. {choices(text, EXAMPLES)}"
+        )
 
     def choose(self, truth: Array, scores: Array, beta: float) -> float:
         """The rule's threshold on these rows. A floor that none reaches gets the nearest one."""

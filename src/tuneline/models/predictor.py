@@ -1,5 +1,6 @@
 """A saved model applied to tables: what `tuneline.load` returns and `tuneline predict` uses."""
 
+import warnings
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tuneline.arrays import Array
-from tuneline.data.columns import FeatureReader
+from tuneline.data.features import FeatureReader
 from tuneline.data.header import column_names
 from tuneline.data.reader import Table
 from tuneline.errors import TunelineError
@@ -45,7 +46,11 @@ class Predictor:
         if not isinstance(frame, pd.DataFrame):
             raise TunelineError(f"Pass a pandas DataFrame, not {type(frame).__name__}.")
         named = frame.set_axis(column_names(list(frame.columns), "The frame"), axis=1)
-        return self.outputs(Table(named, "The frame", self.schema.decimal_comma))
+        self.reader.start_afresh()
+        outputs = self.outputs(Table(named, "The frame", self.schema.decimal_comma))
+        for note in self.reader.notes.values():
+            warnings.warn(note, stacklevel=3)
+        return outputs
 
     def predict(self, frame: pd.DataFrame) -> Array:
         """A number for each row, or its label under the saved threshold."""

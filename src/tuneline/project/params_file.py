@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tuneline.data.dataset import TrainingRows
-from tuneline.metrics.thresholds import BEST, FLOORS
+from tuneline.metrics.thresholds import EXAMPLES
 from tuneline.models.families import FAMILIES
 from tuneline.models.space import Dimension, Range
 from tuneline.params import EvaluateParams, ObjectiveParams, Params, TrainParams, typed
@@ -30,7 +30,7 @@ COMMENTS = {
     "split.time": "always test on rows later than those trained on",
     "split.seed": "moves rows between the test rows and the folds",
     "objective.metric": "auto: roc_auc for two classes, log_loss for more, else rmse",
-    "objective.threshold": f"or {', '.join([*BEST, *(f'{name}:0.9' for name in FLOORS)])}",
+    "objective.threshold": f"or {', '.join(EXAMPLES)}",
     "objective.beta": "the weight of recall in f_beta",
     "seed": "models and search; it never moves a row",
     "train.model": ", ".join(FAMILIES),

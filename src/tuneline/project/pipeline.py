@@ -1,7 +1,4 @@
-"""dvc.yaml and the other files that every project has, this repository included.
-
-`python -m tuneline.project.pipeline` rewrites this repository's copies.
-"""
+"""dvc.yaml and the other files that every project has, this repository included."""
 
 import json
 import re
@@ -14,7 +11,6 @@ from typing import Any
 import yaml
 
 from tuneline import files
-from tuneline.project.imports import stage_code
 from tuneline.review.charts import CHARTS
 
 PIPELINE = Path("dvc.yaml")
@@ -120,18 +116,6 @@ def project_files(
         files.ESTIMATORS / "__init__.py": ESTIMATORS_TEXT,
         workflow_path: workflow,
     } | {
-        dvc_folder / "plots" / f"tuneline_{name}.json": json.dumps(chart.dvc_template())
-        + "\n"
+        dvc_folder / "plots" / f"tuneline_{name}.json": json.dumps(chart.dvc_template()) + "\n"
         for name, chart in CHARTS.items()
     }
-
-
-def own_files() -> dict[Path, str]:
-    """For tuneline's own repository, where the stages depend on the source."""
-    dvc_folder = Path(".dvc")
-    return project_files(stage_code, dvc_folder, "", ".") | {dvc_folder / "config": DVC_CONFIG}
-
-
-if __name__ == "__main__":
-    for own_path, own_text in own_files().items():
-        files.write_text(own_path, own_text)

@@ -11,7 +11,11 @@ Spec = dict[str, Any]
 SIZE = 300
 UNIT = {"domain": [0, 1]}
 FROM_DATA = {"zero": False}
-SERIES = {"field": "series", "title": None, "legend": {"orient": "bottom", "columns": 2, "symbolOpacity": 1}}
+SERIES = {
+    "field": "series",
+    "title": None,
+    "legend": {"orient": "bottom", "columns": 2, "symbolOpacity": 1},
+}
 FAMILY = {"field": "family", "title": None, "legend": {"orient": "bottom"}}
 MODEL_DASH = {
     "field": "model",
@@ -100,7 +104,10 @@ def _roc() -> Chart:
     )
     specificity = {"calculate": "format(1 - datum.fpr, '.4~f')", "as": "specificity"}
     return Chart(
-        "ROC (with two classes, a dot marks the threshold)", "fpr", "tpr", body | {"transform": [specificity]}
+        "ROC (with two classes, a dot marks the threshold)",
+        "fpr",
+        "tpr",
+        body | {"transform": [specificity]},
     )
 
 

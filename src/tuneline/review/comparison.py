@@ -106,8 +106,11 @@ class Comparison:
             yield "the runs are not comparable"
         for model, changes in self.changes.items():
             found = changes.get(self.metric)
-            if found is None and self.metric in self.base.evidence.estimates.get(model, {}):
+            before = self.base.evidence.estimates.get(model, {}).get(self.metric)
+            if before and found is None:
                 yield f"{model} {self.metric} is no longer defined"
+            elif before and before.replicates and found and found.low is None:
+                yield f"the head has too few test rows to check {model} {self.metric}"
             elif found and found.low is not None and found.high is not None:
                 losses = map(METRICS[self.metric].loss, (found.low, found.high))
                 if min(losses) > tolerance:

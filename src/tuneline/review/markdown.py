@@ -6,8 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from tuneline.console import number
 from tuneline.metrics.jackknife import Change
-from tuneline.metrics.phrases import change_interval, signed, verdict_phrase, with_interval
-from tuneline.metrics.table import METRICS
+from tuneline.metrics.phrases import (
+    change_interval,
+    metric_rows,
+    signed,
+    verdict_phrase,
+)
 from tuneline.review.comparison import Comparison
 from tuneline.review.runs import Run
 
@@ -52,10 +56,8 @@ def metrics_table(run: Run) -> str:
     return table(
         ["metric (95% interval)", *(model + families.get(model, "") for model in found)],
         (
-            [f"**{name}**" if name == run.evidence.objective else name]
-            + [with_interval(model.get(name), metric) for model in found.values()]
-            for name, metric in METRICS.items()
-            if any(name in model for model in found.values())
+            [f"**{name}**" if name == run.evidence.objective else name, *cells]
+            for name, *cells in metric_rows(found)
         ),
     )
 

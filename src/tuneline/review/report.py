@@ -14,8 +14,7 @@ from tuneline import files
 from tuneline.console import number, say
 from tuneline.errors import TunelineError, counted
 from tuneline.metrics.curves import UNSEEN_SPACE, Records
-from tuneline.metrics.jackknife import change
-from tuneline.metrics.phrases import verdict_phrase
+from tuneline.metrics.phrases import gains
 from tuneline.metrics.table import METRICS
 from tuneline.review import markdown
 from tuneline.review.charts import CHARTS, Spec, hyperparameter_chart
@@ -90,11 +89,8 @@ def _verdicts(runs: list[Run]) -> Iterator[str]:
     for later in runs[1:]:
         yield from markdown.comparison_blocks(Comparison(runs[0], later))
     if len(runs) == 1:
-        found, metric = runs[0].evidence.estimates, METRICS[runs[0].evidence.objective]
-        for style, rival in (("### ", "trained"), ("", "baseline")):
-            if metric.name in found[rival] and metric.name in found["tuned"]:
-                gain = change(found[rival][metric.name], found["tuned"][metric.name], metric)
-                yield f"{style}Against {rival}, tuned {metric.name} {verdict_phrase(gain)}"
+        evidence = runs[0].evidence
+        yield from (f"### {one}" for one in gains(evidence.estimates, METRICS[evidence.objective]))
         yield from markdown.stale_notes(runs)
 
 

@@ -26,7 +26,10 @@ class Revision:
             path for path in paths if not Path(path).is_absolute() and ".." not in Path(path).parts
         ]
         request = "".join(f"{self.commit}:./{path}\n" for path in paths).encode()
-        answers, found = io.BytesIO(git_bytes("cat-file", "--batch", stdin=request) or b""), {}
+        output = git_bytes("cat-file", "--batch", stdin=request)
+        if output is None:
+            raise TunelineError(f"git cannot read the files of {self.name}. Run `git fetch`.")
+        answers, found = io.BytesIO(output), {}
         for path in paths:
             header = answers.readline().split()
             if header and header[-1].isdigit():

@@ -15,6 +15,7 @@ from tuneline.review.revisions import Revision
 
 LOCK = "dvc.lock"
 STAGES = ("prepare", "train", "tune", "evaluate")
+LFS_POINTER = b"version https://git-lfs"
 RESULTS = (files.TEST_METRICS, files.UNCERTAINTY, files.TRAIN_METRICS, files.TUNE_METRICS)
 
 
@@ -22,46 +23,56 @@ def _md5(content: bytes) -> str:
     return hashlib.md5(content, usedforsecurity=False).hexdigest()
 
 
-def _folder_hash(folder: str, contents: Mapping[str, bytes]) -> str | None:
-    """DVC's hash of a folder: the hash of its sorted listing."""
-    listing = [
-        {"md5": _md5(content), "relpath": path.removeprefix(f"{folder}/")}
-        for path, content in sorted(contents.items())
-        if path.startswith(f"{folder}/") and not path.endswith(("/.gitignore", ".dvc"))
-    ]
-    return _md5(json.dumps(listing).encode()) + ".dir" if listing else None
+def _pointed_to(name: str, pointer: bytes) -> str:
+    return str(parse_yaml(pointer, name)["outs"][0]["md5"])
 
 
-def _hashes(revision: Revision, locked: Mapping[str, str]) -> dict[str, str | None]:
-    """Each path's hash now, or None where neither git nor a .dvc file has it."""
-    hashes: dict[str, str | None] = {
-        name.removesuffix(".dvc"): parse_yaml(pointer, name)["outs"][0]["md5"]
-        for name, pointer in revision.read(f"{path}.dvc" for path in locked).items()
+def _hashes(path: str, contents: Mapping[str, bytes]) -> set[str]:
+    """What DVC may have recorded for the path as it is here. Empty if that cannot be known."""
+    if path in contents:
+        content = contents[path]
+        # git may have changed the line ends of the file that DVC saw.
+        spellings = [content, content.replace(b"\n", b"\r\n")]
+        return set() if content.startswith(LFS_POINTER) else set(map(_md5, spellings))
+    inside = {name: one for name, one in contents.items() if name.startswith(f"{path}/")}
+    if not inside:
+        pointer = contents.get(f"{path}.dvc")
+        return {_pointed_to(f"{path}.dvc", pointer)} if pointer else set()
+    # A folder's hash is that of its sorted listing.
+    listed = {
+        name[:-4]: _pointed_to(name, one) for name, one in inside.items() if name.endswith(".dvc")
     }
-    rest = [path for path in locked if path not in hashes]
-    folders = [path for path in rest if locked[path].endswith(".dir")]
-    contents = revision.read([*rest, *revision.files_under(folders)])
-    for path in rest:
-        hashes[path] = _md5(contents[path]) if path in contents else _folder_hash(path, contents)
-    return hashes
+    listed |= {name: _md5(content) for name, content in inside.items()}
+    listing = [
+        {"md5": md5, "relpath": name.removeprefix(f"{path}/")}
+        for name, md5 in sorted(listed.items())
+    ]
+    return {_md5(json.dumps(listing).encode()) + ".dir"}
 
 
 def _changed(revision: Revision, params: Mapping[str, Any], lock: bytes) -> Iterator[str]:
-    stages = [parse_yaml(lock, LOCK)["stages"][name] for name in STAGES]
+    locked = parse_yaml(lock, LOCK)["stages"]
+    stages = [locked[name] for name in STAGES]
     for stage in stages:
         ran_with = typed(stage["params"][files.PARAMS.name])
         now = {key: params.get(key) for key in ran_with}
         yield from (change.key for change in param_changes(ran_with, now))
-    outputs = {one["path"]: one["md5"] for stage in stages for one in stage["outs"]}
+    outputs = {
+        one["path"]: one["md5"] for stage in locked.values() for one in stage.get("outs", [])
+    }
     inputs = [(one["path"], one["md5"]) for stage in stages for one in stage["deps"]]
-    inputs += [(path.as_posix(), outputs[path.as_posix()]) for path in RESULTS]
     # A stage's output is judged by the lock alone, since a clone may have no cache.
-    in_git = {path: md5 for path, md5 in inputs if path not in outputs or path.endswith(".json")}
-    hashes = {**outputs, **_hashes(revision, in_git)}
+    yield from (path for path, md5 in inputs if outputs.get(path, md5) != md5)
+    inputs = [(path, md5) for path, md5 in inputs if path not in outputs]
+    inputs += [(path.as_posix(), outputs[path.as_posix()]) for path in RESULTS]
+    folders = [path for path, md5 in inputs if md5.endswith(".dir")]
+    names = {name for path, _ in inputs for name in (path, f"{path}.dvc")}
+    contents = revision.read([*names, *revision.files_under(folders)])
     data = str(params["data"]["path"]).removeprefix("./").rstrip("/")
-    for path, md5 in inputs:
-        # Data in a folder that DVC tracks as a whole has no hash of its own to check.
-        if hashes[path] != md5 and not (hashes[path] is None and path == data):
+    for path, md5 in dict.fromkeys(inputs):
+        hashes = _hashes(path, contents)
+        # Data in Git LFS, or in a folder that DVC tracks as a whole, has no hash to check.
+        if md5 not in hashes and (hashes or path != data):
             yield path
 
 

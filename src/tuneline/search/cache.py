@@ -21,7 +21,14 @@ from tuneline.search.fits import Fit
 
 MOST_BYTES = 1_000_000_000
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "lightgbm")
-DECIDING_CODE = ("arrays.py", "data/dataset.py", "metrics/*.py", "models/**/*.py", "search/fits.py")
+DECIDING_CODE = (
+    "arrays.py",
+    "data/dataset.py",
+    "metrics/*.py",
+    "models/**/*.py",
+    "search/fits.py",
+    "search/stopping.py",
+)
 
 
 def code_digest() -> str:

@@ -8,18 +8,12 @@ import numpy as np
 
 from tuneline.arrays import Array, Arrays, from_bytes, scramble
 from tuneline.data.dataset import TrainingRows
-from tuneline.metrics.probabilities import log_losses
 from tuneline.models.encoding import Style
 from tuneline.models.family import Family
 from tuneline.models.fitting import Encoded
 from tuneline.models.space import Hyperparameters
+from tuneline.search.stopping import steps_up_to, stop_early
 
-STEP_GROWTH = 1.3
-FIRST_STEP = 2
-# Growth stops after this many scored steps with no real gain: 1.7 times the best step.
-PATIENCE = 2
-REAL_GAIN = 0.0005
-KEPT_STEPS = 7
 MOST_VALIDATION_CELLS = 100_000
 FEWEST_VALIDATION_ROWS = 3000
 KEPT_ENCODED_BYTES = 300_000_000
@@ -34,8 +28,8 @@ class Fit:
     fold: int | None = None
     # Train on a sample of at most this many rows.
     rows: int | None = None
-    # Score the grown hyperparameter at rising steps, and stop once that no longer helps.
-    stop_early: bool = False
+    # Score the grown hyperparameter at rising steps from this one, until that no longer helps.
+    earliest: int | None = None
 
 
 def validation_rows(rows: TrainingRows, fold: int) -> Array:
@@ -50,19 +44,6 @@ def _sample(rows: TrainingRows, among: Array, most: int | None) -> Array:
     if most is None or len(chosen) <= most:
         return chosen
     return np.sort(chosen[np.argpartition(scramble(chosen, 0), most)[:most]])
-
-
-def steps_up_to(most: int) -> list[int]:
-    count = max(0, int(np.log(most / FIRST_STEP) / np.log(STEP_GROWTH)))
-    return sorted({round(FIRST_STEP * STEP_GROWTH**power) for power in range(count)} | {most})
-
-
-def _smooth_loss(truth: Array, predictions: Array, balanced: bool) -> float:
-    """What stopping watches: unlike AUC or accuracy, it moves with every step."""
-    if predictions.ndim == 1:
-        return float(np.square(truth - predictions).mean())
-    weights = 1 / np.bincount(truth)[truth] if balanced else None
-    return float(np.average(log_losses(truth, predictions), weights=weights))
 
 
 class Fitter:
@@ -105,45 +86,12 @@ class Fitter:
 
     def _validated(self, fit: Fit, encoded: Encoded, held: Array) -> Arrays:
         most = fit.values[fit.family.grown] if fit.family.grown else 1
-        steps = steps_up_to(most) if fit.stop_early else [most]
-        truth, balanced = self._rows.target[held], fit.values.get("class_weight") == "balanced"
-        losses: list[float] = []
-        recent: list[Array] = []
-        for predictions in encoded.grow(
-            fit.family, fit.values, fit.seed, self._rows.features[held], steps
-        ):
-            if not np.isfinite(predictions).all():
-                raise ValueError("the predictions are not finite")
-            recent = [*recent[1 - KEPT_STEPS :], predictions]
-            losses.append(_smooth_loss(truth, predictions, balanced))
-            before = min(losses[:-PATIENCE], default=np.inf)
-            if steps[len(losses) - 1] >= fit.family.fewest_steps and min(
-                losses[-PATIENCE:]
-            ) > before * (1 - REAL_GAIN):
-                break
-        return {
-            "steps": np.array(steps[: len(losses)]),
-            "losses": np.array(losses),
-            "predictions": np.stack(recent),
-        }
+        steps = [step for step in steps_up_to(most) if step >= (fit.earliest or most)]
+        features, truth = self._rows.features[held], self._rows.target[held]
+        growth = encoded.grow(fit.family, fit.values, fit.seed, features, steps)
+        balanced = fit.values.get("class_weight") == "balanced"
+        return stop_early(growth, steps, truth, balanced, fit.family.fewest_steps)
 
 
 def failure(result: Arrays) -> str | None:
     return result["error"].tobytes().decode() if "error" in result else None
-
-
-def at_best_step(results: list[Arrays]) -> tuple[int, list[Array]]:
-    """The step with the lowest mean loss over the folds, and each fold's predictions there."""
-    steps = max((result["steps"] for result in results), key=len)
-    total = np.zeros(len(steps))
-    for losses in (result["losses"] for result in results):
-        # A fold that stopped sooner would have gone on getting worse.
-        slope = max(0.0, losses[-1] - losses[-2]) if len(losses) > 1 else 0.0
-        total += np.append(losses, losses[-1] + slope * np.arange(1, len(steps) - len(losses) + 1))
-    best = int(total.argmin())
-    return int(steps[best]), [
-        result["predictions"][
-            np.clip(best - len(result["losses"]), -len(result["predictions"]), -1)
-        ]
-        for result in results
-    ]

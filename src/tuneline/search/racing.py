@@ -13,10 +13,11 @@ from tuneline.metrics.objective import Objective, OutOfFold
 from tuneline.metrics.outcomes import UndefinedError
 from tuneline.models.family import Family
 from tuneline.models.space import Dimension, Hyperparameters
-from tuneline.search.fits import at_best_step, validation_rows
+from tuneline.search.fits import validation_rows
+from tuneline.search.stopping import at_best_step
 from tuneline.search.validation import folds_to_use
 
-ENOUGH_ROWS = 4000
+ENOUGH_TO_RANK = 4000
 # Tables with more training rows than this race on samples first.
 SAMPLE_ABOVE = 24_000
 SAMPLE_GROWTH = 3
@@ -36,11 +37,11 @@ class Rung:
 
 def rungs_for(rows: TrainingRows) -> list[Rung]:
     """Fold after fold, or for a large table, growing samples for one fold."""
-    folds = folds_to_use(rows, ENOUGH_ROWS)
+    folds = folds_to_use(rows, ENOUGH_TO_RANK)
     if len(rows.target) <= SAMPLE_ABOVE:
         return [Rung(fold) for fold in folds]
     largest = min(LARGEST_SAMPLE, len(rows.target))
-    return [Rung(folds[0], largest // SAMPLE_GROWTH**power) for power in (1, 0)]
+    return [Rung(folds[0], largest // SAMPLE_GROWTH), *(Rung(fold, largest) for fold in folds)]
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,8 @@ class Judge:
         metric, pooled = self._objective.metric, out_of_fold.pooled
         slices = np.arange(len(pooled.truth)) % NOISE_SLICES
         try:
+            if len(slices) < NOISE_SLICES:
+                raise UndefinedError
             replicates = np.array(
                 [metric(pooled.subset(slices != one)) for one in range(NOISE_SLICES)]
             )

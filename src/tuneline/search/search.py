@@ -17,6 +17,7 @@ from tuneline.models.space import Hyperparameters
 from tuneline.search.fits import Fit, failure
 from tuneline.search.proposals import Contender, most_promising
 from tuneline.search.racing import Judge, Trial
+from tuneline.search.stopping import earliest_step
 from tuneline.search.workers import Workers
 
 
@@ -82,9 +83,10 @@ class Search:
     def _submit(self, trial: Trial, rungs: int) -> None:
         space = self.contenders[trial.family.name].dimensions
         draft = trial.family.draft(trial.values, space, len(self._workers.rows.target))
+        earliest = earliest_step(trial.family, trial.values, draft, space)
         for number in range(trial.submitted, rungs):
             rung = self._judge.rungs[number]
-            fit = Fit(trial.family, draft, self._seed, rung.fold, rung.rows, stop_early=True)
+            fit = Fit(trial.family, draft, self._seed, rung.fold, rung.rows, earliest)
             self._running[self._workers.submit(fit)] = trial, number
         trial.submitted = max(trial.submitted, rungs)
 

@@ -17,12 +17,18 @@ from tuneline.search.workers import Workers
 
 # Beyond this many validated rows, another fold adds time and next to no precision.
 ENOUGH_ROWS = 20_000
+# Rows outside the largest class, which are what a rare class's scores rest on.
+ENOUGH_RARE_ROWS = 200
 
 
 def folds_to_use(rows: TrainingRows, enough: int = ENOUGH_ROWS) -> list[int]:
     """Last fold first: under a time split it is the most like the future."""
     sizes = np.bincount(rows.folds[rows.folds >= 0])
     count = int(np.searchsorted(np.cumsum(sizes[::-1]), enough)) + 1
+    if rows.schema.classes:
+        is_rare = (rows.target != np.bincount(rows.target).argmax()) & (rows.folds >= 0)
+        rare = np.bincount(rows.folds[is_rare], minlength=len(sizes))
+        count = max(count, int(np.searchsorted(np.cumsum(rare[::-1]), ENOUGH_RARE_ROWS)) + 1)
     return list(range(len(sizes)))[::-1][:count]
 
 

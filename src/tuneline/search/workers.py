@@ -112,6 +112,8 @@ class Workers(AbstractContextManager["Workers"]):
         future = self._submit(fit, threads)
         self.fitted += 1
         self._unsaved[future] = key
+        if future.done():
+            self.result(future)
         return future
 
     def _place(self) -> AbstractContextManager[Submit]:

@@ -13,9 +13,9 @@ from tuneline.errors import TunelineError, listed
 from tuneline.evidence import Evidence, Question
 from tuneline.machine import usable_cores
 from tuneline.metrics.curves import Records, plot_data, plot_label
-from tuneline.metrics.jackknife import change, estimates
+from tuneline.metrics.jackknife import estimates
 from tuneline.metrics.outcomes import Classified, Outcome, Regressed
-from tuneline.metrics.phrases import verdict_phrase, with_interval
+from tuneline.metrics.phrases import gains, metric_rows
 from tuneline.metrics.probabilities import log_losses
 from tuneline.metrics.regression import absolute_loss
 from tuneline.metrics.table import METRICS, binary_counts, score
@@ -90,9 +90,8 @@ def _load_models(settings: Settings, rows: TrainingRows) -> Models:
 def _question(schema: Schema) -> Question:
     if not schema.classes:
         return Question(schema.target, "regression", None)
-    if len(schema.classes) == 2:
-        return Question(schema.target, "two-class classification", schema.classes[1])
-    return Question(schema.target, "many-class classification", None)
+    positive = schema.classes[1] if len(schema.classes) == 2 else None
+    return Question(schema.target, f"classification of {len(schema.classes)} classes", positive)
 
 
 def _plots(scorer: Scorer, models: Models, outcomes: dict[str, Outcome]) -> dict[str, Records]:
@@ -137,13 +136,8 @@ def _notes(name: str, outcome: Outcome, classes: list[str]) -> Iterator[str]:
 
 
 def _print_results(evidence: Evidence) -> None:
-    found, metric = evidence.estimates, METRICS[evidence.objective]
-    table = [[f"{evidence.test_rows:,} test rows", *(f"{name} (95% interval)" for name in found)]]
-    for name, one in METRICS.items():
-        if any(name in model for model in found.values()):
-            table.append([name, *(with_interval(model.get(name), one) for model in found.values())])
-    print_table(table)
-    for rival in ("trained", "baseline"):
-        if metric.name in found[rival] and metric.name in found["tuned"]:
-            gain = change(found[rival][metric.name], found["tuned"][metric.name], metric)
-            print(f"Against {rival}, tuned {metric.name} {verdict_phrase(gain)}.")
+    found = evidence.estimates
+    header = [f"{evidence.test_rows:,} test rows", *(f"{name} (95% interval)" for name in found)]
+    print_table([header, *metric_rows(found)])
+    for sentence in gains(found, METRICS[evidence.objective]):
+        print(sentence)

@@ -15,6 +15,7 @@ from tuneline.models.family import Family
 from tuneline.models.fitting import Fitted
 from tuneline.models.importance import permutation_importance
 from tuneline.models.saved import Recipe
+from tuneline.params import typed
 from tuneline.search.validation import Training
 from tuneline.search.workers import Workers
 
@@ -27,7 +28,7 @@ def start_refits(
 ) -> list[Training]:
     seeds = [(recipe.seed + SEED_STEP * (number + 1)) % 2**31 for number in range(count)]
     return [
-        Training(workers, family, recipe.values, seed, objective, alone=False)
+        Training(workers, family, typed(recipe.values), seed, objective, alone=False)
         for seed in (seeds if family.depends_on_seed else [])
     ]
 

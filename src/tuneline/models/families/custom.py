@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
@@ -23,13 +24,17 @@ from tuneline.models.space import Hyperparameters
 def _find_project_code() -> None:
     """The `tuneline` script, unlike `python -m`, does not look in the current folder."""
     if ESTIMATORS.is_dir() and str(Path.cwd()) not in sys.path:
-        sys.path.insert(0, str(Path.cwd()))
+        sys.path.append(str(Path.cwd()))
 
 
 def project_code() -> dict[str, bytes]:
     """The files in the project's estimators folder, by path."""
     paths = [path for path in ESTIMATORS.rglob("*") if "__pycache__" not in path.parts]
     return {path.as_posix(): path.read_bytes() for path in sorted(paths) if path.is_file()}
+
+
+def project_code_digest() -> str:
+    return digest(*(part for name, content in project_code().items() for part in (name, content)))
 
 
 def _imported(path: str) -> Any:
@@ -85,11 +90,9 @@ class Custom(Family):
 
     @cached_property
     def identity(self) -> str:
-        package = importlib.import_module(self.estimator.partition(".")[0])
-        code = [part for name, content in project_code().items() for part in (name, content)]
-        return digest(
-            self.estimator, repr(self.arguments), str(getattr(package, "__version__", "")), *code
-        )
+        # The user's code may call any package that is installed.
+        packages = sorted(f"{one.name} {one.version}" for one in distributions())
+        return digest(self.estimator, repr(self.arguments), project_code_digest(), *packages)
 
     @property
     def trusted(self) -> list[str]:

@@ -16,7 +16,6 @@ from tuneline.models.family import CLASS_WEIGHT, Examples, Family, Predict, Tuna
 from tuneline.models.space import Choice, Dimension, Hyperparameters, Range, bounds, nearest
 
 FEWEST_DRAFT_TREES, MOST_DRAFT_TREES, ROWS_FOR_MOST_TREES = 10, 32, 3000
-FINAL_TREES_PER_DRAFT_TREE = 10
 # These two bound a tree's time and size on large tables.
 MOST_ROWS_PER_TREE = 60_000
 MOST_LEAF_VALUES_PER_TREE = 16_000
@@ -107,7 +106,7 @@ class Forest(Family):
     tunables = MappingProxyType(
         {
             "n_estimators": Tunable(
-                300, Range(1, 100_000, integer=True), Range(50, 800, integer=True), "trees"
+                300, Range(1, 100_000, integer=True), Range(50, 320, integer=True), "trees"
             ),
             "max_features": Tunable(
                 0.33, Range(1e-4, 1), Range(0.1, 1.0), "share of the columns that a split sees"
@@ -213,5 +212,6 @@ class Forest(Family):
     def final(
         self, values: Hyperparameters, steps: int, space: Mapping[str, Dimension]
     ) -> Hyperparameters:
-        trees = nearest(space["n_estimators"], steps * FINAL_TREES_PER_DRAFT_TREE)
+        share, allowed = steps / MOST_DRAFT_TREES, space["n_estimators"]
+        trees = nearest(allowed, max(steps, share * bounds(allowed).high))
         return values | {"n_estimators": trees}

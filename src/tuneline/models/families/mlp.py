@@ -84,6 +84,7 @@ def _forward(networks: Sequence[Layers], inputs: Array, is_classifier: bool) -> 
 class Mlp(Family):
     name = "mlp"
     grown = "epochs"
+    settled = ("epochs", "networks")
     fewest_steps = 7
     turns_per_trial = 3
     libraries = ("sklearn.neural_network",)
@@ -171,4 +172,6 @@ class Mlp(Family):
     def final(
         self, values: Hyperparameters, steps: int, space: Mapping[str, Dimension]
     ) -> Hyperparameters:
-        return values | {"epochs": nearest(space["epochs"], steps * EXTRA_EPOCHS)}
+        epochs = nearest(space["epochs"], steps * EXTRA_EPOCHS)
+        # Averaging more networks never hurts, so there is nothing to search.
+        return values | {"epochs": epochs, "networks": bounds(space["networks"]).high}

@@ -1,9 +1,14 @@
-"""The source files that a stage imports, for this repository's dvc.yaml."""
+"""The project files of tuneline's own repository, whose stages depend on the source they import.
+
+`python -m tuneline.project.own_repository` rewrites them.
+"""
 
 import ast
 from collections.abc import Iterator
 from pathlib import Path
 
+from tuneline import files
+from tuneline.project.pipeline import DVC_CONFIG, project_files
 from tuneline.search.optimisers import OPTIMISERS
 
 PACKAGE = Path(__file__).parent.parent
@@ -43,3 +48,13 @@ def stage_code(stage: str) -> list[Path]:
             waiting += _imported_by(module, source)
     paths = sorted([*found.values(), *DATA_FILES.get(stage, [])])
     return ["src" / path.relative_to(PACKAGE.parent) for path in paths]
+
+
+def own_files() -> dict[Path, str]:
+    dvc_folder = Path(".dvc")
+    return project_files(stage_code, dvc_folder, "", ".") | {dvc_folder / "config": DVC_CONFIG}
+
+
+if __name__ == "__main__":
+    for own_path, own_text in own_files().items():
+        files.write_text(own_path, own_text)
