@@ -121,7 +121,7 @@ def _mlp(job: Job, trial):
 
     units, layers = trial.suggest_int("units", 16, 128, log=True), trial.suggest_int("layers", 1, 3)
     network = (MLPClassifier if job.is_classifier else MLPRegressor)(
-        [units] * layers,
+        hidden_layer_sizes=[units] * layers,
         learning_rate_init=trial.suggest_float("learning_rate", 3e-4, 3e-2, log=True),
         alpha=trial.suggest_float("alpha", 1e-5, 10, log=True),
         early_stopping=True,
@@ -157,8 +157,9 @@ def _study(job: Job, loss: Callable, refit: Callable, first: dict, threads: int)
         "n_jobs": threads,
         "callbacks": [lambda _, trial: finished.append((job.elapsed, trial))],
     }
-    threading.Thread(target=study.optimize, args=[loss], kwargs=options, daemon=True).start()
-    while job.elapsed < job.deadlines[-1] or not finished:
+    search = threading.Thread(target=study.optimize, args=[loss], kwargs=options, daemon=True)
+    search.start()
+    while search.is_alive() and (job.elapsed < job.deadlines[-1] or not finished):
         time.sleep(0.05)
     trials = {trial.number: (when, trial) for when, trial in finished if trial.value is not None}
     outputs = cache(lambda number: refit(trials[number][1]))

@@ -20,7 +20,7 @@ from benchmarks.records import Records
 from benchmarks.tables import BY_NAME, DESIGN, HELD_OUT, PublicTable
 
 TEST_SHARE = 0.35
-MULTIPLES = (1, 2, 4, 5, 10, 20)
+MULTIPLES = (1, 2, 4, 5, 10)
 # Our families, then each peer with the multiple of our time that it should need.
 RACES = {
     "all": {"FLAML, all learners": 10},
@@ -71,8 +71,7 @@ class Heat:
             outputs = model.predict(self.test)
         return {"seconds": sum(cost.seconds for cost in costs), "loss": self.loss(outputs)}
 
-    def peer(self, name: str, seconds: float, most: int) -> dict[str, object]:
-        multiples = [multiple for multiple in MULTIPLES if multiple <= most]
+    def peer(self, name: str, seconds: float, multiples: list[int]) -> dict[str, object]:
         job = {
             "peer": name,
             "folder": str(self.folder),
@@ -87,12 +86,13 @@ class Heat:
         return {"multiples": multiples, "losses": losses}
 
 
-def race(records: Records, heat: Heat, families: str, most: int | None) -> None:
+def race(records: Records, heat: Heat, families: str, asked: list[int] | None) -> None:
     key = {"table": heat.table.name, "seed": heat.seed, "families": families}
     ours = records.once(key | {"tuner": "tuneline"}, lambda: heat.ours(families))
     for peer, target in RACES[families].items():
         if not records.find(key | {"tuner": peer}):
-            records.add(key | {"tuner": peer} | heat.peer(peer, ours["seconds"], most or target))
+            multiples = asked or [multiple for multiple in MULTIPLES if multiple <= target]
+            records.add(key | {"tuner": peer} | heat.peer(peer, ours["seconds"], multiples))
         print(ours, records.find(key | {"tuner": peer}), file=sys.stderr)
 
 
@@ -104,7 +104,9 @@ def main() -> None:
     )
     parser.add_argument("--families", nargs="+", default=list(RACES), choices=RACES)
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--most", type=int, choices=MULTIPLES, help="default: each peer's target")
+    parser.add_argument(
+        "--multiples", type=int, nargs="+", help="default: up to each peer's target"
+    )
     parser.add_argument("--name", default="race", help="resumes benchmarks/work/NAME.jsonl")
     parser.add_argument("--plot", type=Path, help="write test loss against time as a PNG")
     asked = parser.parse_args()
@@ -123,7 +125,7 @@ def main() -> None:
             with TemporaryDirectory() as folder:
                 heat = Heat(table, seed, Path(folder))
                 for families in asked.families:
-                    race(records, heat, families, asked.most)
+                    race(records, heat, families, asked.multiples)
     names = [table.name for table in tables]
     summarise([record for record in records.all if record["table"] in names], asked.plot)
 

@@ -45,7 +45,8 @@ def commands(table: PublicTable, folder: Path) -> Iterator[tuple[str, str, str, 
     def cost(command: tuple, repeats: int = REPEATS) -> str:
         costs = [run(*command, folder=folder, memory_every=0.1) for _ in range(repeats)]
         seconds = statistics.median(one.seconds for one in costs)
-        return f"{seconds:.2f} s, {max(one.megabytes for one in costs):,.0f} MB"
+        peak = max(one.megabytes for one in costs)
+        return f"{seconds:.2f} s" + f", {peak:,.0f} MB" * (peak > 0)
 
     frame = table.frame()
     frame.to_csv(folder / "table.csv", index=False)
@@ -101,7 +102,7 @@ def commands(table: PublicTable, folder: Path) -> Iterator[tuple[str, str, str, 
 
 def quickest(function, *arguments) -> str:
     seconds = min(timeit.repeat(lambda: function(*arguments), number=1, repeat=REPEATS))
-    return f"{1000 * seconds:,.1f} ms"
+    return f"{1000 * seconds:,.2f} ms"
 
 
 def scikit_learns(truth: np.ndarray, chance: np.ndarray) -> None:

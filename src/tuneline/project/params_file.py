@@ -17,7 +17,7 @@ from tuneline.search.optimisers import OPTIMISERS
 COMMENT_COLUMN = 30
 RARE_SHARE = 0.15
 LARGE_CELLS = 1_000_000
-LARGE_ROWS = 50_000
+LARGE_ROWS = 10_000
 NOT_WORDS = ("null", "true", "false", "yes", "no", "on", "off", "y", "n")
 COMMENTS = {
     "data.path": "a table, or a folder with train.EXT and test.EXT",
