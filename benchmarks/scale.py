@@ -10,7 +10,7 @@ import pandas as pd
 
 from benchmarks.processes import TUNELINE, run
 from benchmarks.records import Records, print_markdown
-from benchmarks.tables import FLIGHTS
+from benchmarks.tables import BY_NAME, FLIGHTS
 
 
 def made_up(rows: int, columns: int = 20, classes: int = 2, categories: int = 30) -> pd.DataFrame:
@@ -30,6 +30,7 @@ def flights(share: float) -> pd.DataFrame:
 
 
 CASES = {
+    "credit": lambda: BY_NAME["credit_data"].frame().rename(columns={"Status": "y"}),
     "flights, a tenth": lambda: flights(0.1),
     "flights": lambda: flights(1),
     "300,000 rows": lambda: made_up(300_000),

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from tuneline.data.splits import TEST
 from tuneline.metrics import METRICS
 from tuneline.metrics.objective import outcome_of
-from tuneline.models.families import FAMILIES
+from tuneline.models.families import FAMILIES, mlp
 from tuneline.models.fitting import Encoded, Fitted
 
 each_family = pytest.mark.parametrize("family", FAMILIES.values(), ids=FAMILIES)
@@ -72,6 +72,14 @@ def test_wild_cells_and_names_are_survived(tmp_path, family):
     frame = made_up().rename(columns={"age": 'a,"b" [é]: {c}'})
     frame.loc[::7, "income"] = np.resize([np.inf, 1e300, np.nan, -1e39], 43)
     assert np.isfinite(outputs(prepared(tmp_path, frame), family, quick(family))).all()
+
+
+def test_a_network_learns_from_epochs_that_draw_only_some_rows(tmp_path, monkeypatch):
+    result, family = prepared(tmp_path, made_up(rows=600)), FAMILIES["mlp"]
+    values = quick(family, class_weight="balanced")
+    whole = outputs(result, family, values)[:, 1]
+    monkeypatch.setattr(mlp, "MOST_ROWS_PER_EPOCH", 200)
+    assert 0.9 < np.corrcoef(whole, outputs(result, family, values)[:, 1])[0, 1] < 1 - 1e-6
 
 
 def test_linear_alpha_is_one_over_c(tmp_path):

@@ -16,6 +16,8 @@ from tuneline.models.space import Choice, Dimension, Hyperparameters, Range, bou
 
 BATCHES_PER_EPOCH = 12
 SMALLEST_BATCH, LARGEST_BATCH = 64, 512
+# On a larger table each epoch draws this many rows afresh, so that its time stops growing.
+MOST_ROWS_PER_EPOCH = 200_000
 # Share of the weights' running average that each epoch replaces.
 AVERAGING = 0.3
 # Averaged networks overfit later than one does.
@@ -43,18 +45,21 @@ def _epochs(
         random_state=np.random.RandomState(random.bit_generator),
     )
     target = examples.target if examples.classes else examples.target.astype(np.float32)
-    extra: dict[str, Any] = {"sample_weight": examples.weights(values)}
-    if examples.classes:
-        extra["classes"] = np.arange(examples.classes)
+    row_weights = examples.weights(values)
+    extra: dict[str, Any] = {"classes": np.arange(examples.classes)} if examples.classes else {}
     averaged: list[Array] = []
     while True:
+        seen: slice | Array = slice(None)
+        if rows > MOST_ROWS_PER_EPOCH:
+            seen = random.choice(rows, MOST_ROWS_PER_EPOCH, replace=False)
+        extra["sample_weight"] = None if row_weights is None else row_weights[seen]
         with (
             warnings.catch_warnings(),
             sklearn.config_context(assume_finite=True, skip_parameter_validation=True),
         ):
             # scikit-learn swallows Ctrl-C and warns instead.
             warnings.filterwarnings("error", "Training interrupted")
-            network.partial_fit(examples.inputs, target, **extra)
+            network.partial_fit(examples.inputs[seen], target[seen], **extra)
         extra.pop("classes", None)
         weights = [*network.coefs_, *network.intercepts_]
         for one in weights:
