@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from tuneline.data.splits import TEST
 from tuneline.metrics import METRICS
 from tuneline.metrics.objective import outcome_of
+from tuneline.models import encoding
 from tuneline.models.families import FAMILIES, mlp
 from tuneline.models.fitting import Encoded, Fitted
 
@@ -80,6 +81,14 @@ def test_a_network_learns_from_epochs_that_draw_only_some_rows(tmp_path, monkeyp
     whole = outputs(result, family, values)[:, 1]
     monkeypatch.setattr(mlp, "MOST_ROWS_PER_EPOCH", 200)
     assert 0.9 < np.corrcoef(whole, outputs(result, family, values)[:, 1])[0, 1] < 1 - 1e-6
+
+
+@each_family
+def test_encoding_in_pieces_changes_nothing(tmp_path, monkeypatch, family):
+    result = prepared(tmp_path, made_up().assign(code=[f"k{row % 99}" for row in range(300)]))
+    whole = encoded(result, family).examples.inputs
+    monkeypatch.setattr(encoding, "CELLS_AT_ONCE", 50)
+    np.testing.assert_array_equal(encoded(result, family).examples.inputs, whole)
 
 
 def test_linear_alpha_is_one_over_c(tmp_path):

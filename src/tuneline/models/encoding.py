@@ -11,6 +11,7 @@ SMOOTHING_ROWS = 10.0
 MOST_ENCODED_CLASSES = 8
 STATISTICS_ROWS = 20_000
 MOST_RAMPS = 512
+CELLS_AT_ONCE = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -138,6 +139,16 @@ class Encoder:
         return self._joined(features, means)
 
     def _joined(self, features: Array, means: list[Array]) -> Array:
+        """A piece at a time, since the steps between take several times the result's memory."""
+        width = sum(block.shape[1] for block in self._blocks(features[:0], means))
+        joined = np.empty((len(features), width), np.float32)
+        step = CELLS_AT_ONCE // width + 1
+        for rows in (slice(start, start + step) for start in range(0, len(features), step)):
+            blocks = self._blocks(features[rows], [one[rows] for one in means])
+            np.concatenate(blocks, axis=1, out=joined[rows])
+        return joined
+
+    def _blocks(self, features: Array, means: list[Array]) -> list[Array]:
         numbers = features[:, self._numbers]
         if self.state["native"]:
             blocks = [numbers, features[:, self._few]]
@@ -147,9 +158,7 @@ class Encoder:
                 features[:, [column]] == np.arange(self._levels[column] == 2, self._levels[column])
                 for column in self._few
             ]
-        blocks += means
-        joined = np.empty((len(features), sum(block.shape[1] for block in blocks)), np.float32)
-        return np.concatenate(blocks, axis=1, out=joined)
+        return blocks + means
 
     def _scaled(self, numbers: Array) -> list[Array]:
         state, gaps = self.state, np.isnan(numbers)
