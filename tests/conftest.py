@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -12,6 +13,9 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+# A shell starts background jobs with Ctrl-C ignored, and our subprocesses would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _scratch = tempfile.TemporaryDirectory()
 for _name in ("DASK_SCHEDULER_ADDRESS", "DVC_ROOT", "GITHUB_TOKEN", "GITHUB_STEP_SUMMARY"):
