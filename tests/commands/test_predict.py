@@ -118,6 +118,19 @@ def test_one_row_is_read_with_the_training_files_decimal_mark(project):
     assert plain.equals(grouped)
 
 
+@pytest.mark.parametrize("trained_on", ["table.csv", "table.xlsx"])
+def test_a_workbooks_percentages_equal_those_of_its_csv_export(project, trained_on):
+    frame = made_up()
+    project.using(frame.assign(age=frame.age.map("{}%".format)), {"data.path": trained_on})
+    frame.assign(age=frame.age / 100).to_excel(project / "table.xlsx", index=False)
+    project.stages("prepare", "tune")
+    found = []
+    for name in ("table.csv", "table.xlsx"):
+        project.tuneline("predict", name, "--output", "out.csv")
+        found.append(pd.read_csv(project / "out.csv").p_yes.tolist())
+    assert found[0] == pytest.approx(found[1])
+
+
 def test_a_file_of_many_chunks_keeps_its_order(shipped, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 1000)
     found = predicted(shipped, pd.concat([FRAME] * 40)).p_yes

@@ -1,7 +1,7 @@
 """Deciding each column's kind from the training rows."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from tuneline.arrays import Array, spread
 from tuneline.data.cells import Distinct, as_text
 from tuneline.data.dataset import Column
 from tuneline.data.dates import parse_dates
-from tuneline.data.numbers import Parsed, parse_numbers
+from tuneline.data.numbers import Parsed, has_percent_signs, parse_numbers
 from tuneline.data.reader import Table
 
 MOST_STRAYS = 0.1
@@ -79,7 +79,10 @@ def _number_column(name: str, parsed: Parsed, cells: pd.Series, keep: bool) -> C
     usual = float(np.median(distances)) if len(distances) else 1.0
     centre = middle if abs(middle) / 1e4 > usual else 0.0
     scale = 1.0 if 1e-6 < usual < 1e15 or not usual else usual
-    return Column(name, "number", gap_words=_gap_words(parsed, cells), centre=centre, scale=scale)
+    column = Column(name, "number", gap_words=_gap_words(parsed, cells), centre=centre, scale=scale)
+    if has_percent_signs(cells):
+        return replace(column, share="percent")
+    return replace(column, share="fraction") if abs(finite).max() <= 1 else column
 
 
 def _category_column(name: str, cells: pd.Series, keep: bool) -> Column | LeftOut:

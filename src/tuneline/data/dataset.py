@@ -29,6 +29,8 @@ class Column:
     # Numbers that float32 would blur are shifted and scaled into its range.
     centre: float = 0.0
     scale: float = 1.0
+    # A workbook stores the 12% of its CSV export as 0.12, so remember which training saw.
+    share: Literal["percent", "fraction"] | None = field(default=None, compare=False)
 
     @property
     def width(self) -> int:

@@ -11,8 +11,8 @@ from tuneline.data.columns import MOST_STRAYS
 from tuneline.data.dataset import Column
 from tuneline.data.dates import calendar_features, from_serial_numbers, parse_dates
 from tuneline.data.header import match_columns
-from tuneline.data.numbers import Parsed, parse_numbers
-from tuneline.data.reader import Table
+from tuneline.data.numbers import Parsed, has_percent_signs, parse_numbers
+from tuneline.data.reader import EXCEL, Table
 from tuneline.errors import TunelineError, counted, listed
 
 FLOAT32_LIMIT = 1e30
@@ -61,6 +61,11 @@ class FeatureReader:
                 self._checked(self._dates(column, table, cells), column, table, cells)
             )
         numbers = self._checked(parse_numbers(cells, table.decimal_comma), column, table, cells)
+        if column.share == "fraction" and has_percent_signs(cells):
+            numbers = numbers / 100
+        elif column.share == "percent" and table.source.lower().endswith(EXCEL):
+            is_fraction = not has_percent_signs(cells) and not (abs(numbers) > 1).any()
+            numbers = numbers * (100 if is_fraction else 1)
         with np.errstate(over="ignore"):
             scaled = np.clip(
                 (numbers - column.centre) / column.scale, -FLOAT32_LIMIT, FLOAT32_LIMIT

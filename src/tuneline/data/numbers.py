@@ -84,6 +84,10 @@ def _is_gap(text: pa.Array) -> pa.Array:
     return pc.is_in(text, pa.array(["", "NA"], pa.large_string()))
 
 
+def has_percent_signs(cells: pd.Series) -> bool:
+    return is_text(cells) and bool(cells.astype("str").str.endswith("%").any())
+
+
 def parse_numbers(cells: pd.Series, decimal_comma: bool) -> Parsed:
     no_strays = np.zeros(len(cells), bool)
     if cells.dtype.kind in "fiu":
