@@ -2,8 +2,11 @@
 
 import gc
 import os
+import signal
 import sys
+import threading
 from pathlib import Path
+from typing import Any
 
 
 def _restart_with_project_code() -> None:
@@ -15,7 +18,16 @@ def _restart_with_project_code() -> None:
         os.execve(sys.executable, command, os.environ | {"PYTHONPATH": os.pathsep.join(paths)})
 
 
+def _repeat_lost_interrupt(unraisable: Any) -> None:
+    """Python discards a Ctrl-C that lands inside a finaliser, so send it again."""
+    if unraisable.exc_type is KeyboardInterrupt:
+        threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
+    else:
+        sys.__unraisablehook__(unraisable)
+
+
 def main() -> None:
+    sys.unraisablehook = _repeat_lost_interrupt
     # Parallel work is by fit. More threads inside one would also change its rounding.
     for variable in (
         "OMP_NUM_THREADS",
