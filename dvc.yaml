@@ -29,6 +29,7 @@ stages:
     - src/tuneline/data/units.py
     - src/tuneline/errors.py
     - src/tuneline/files.py
+    - src/tuneline/layout.py
     - src/tuneline/metrics/__init__.py
     - src/tuneline/metrics/information.py
     - src/tuneline/metrics/jackknife.py
@@ -78,6 +79,7 @@ stages:
     - src/tuneline/data/dataset.py
     - src/tuneline/errors.py
     - src/tuneline/files.py
+    - src/tuneline/layout.py
     - src/tuneline/machine.py
     - src/tuneline/metrics/__init__.py
     - src/tuneline/metrics/information.py
@@ -138,6 +140,7 @@ stages:
     - src/tuneline/data/dataset.py
     - src/tuneline/errors.py
     - src/tuneline/files.py
+    - src/tuneline/layout.py
     - src/tuneline/machine.py
     - src/tuneline/metrics/__init__.py
     - src/tuneline/metrics/information.py
@@ -217,6 +220,7 @@ stages:
     - src/tuneline/errors.py
     - src/tuneline/evidence.py
     - src/tuneline/files.py
+    - src/tuneline/layout.py
     - src/tuneline/machine.py
     - src/tuneline/metrics/__init__.py
     - src/tuneline/metrics/curves.py

@@ -13,6 +13,7 @@ from typer import Argument, Option
 
 from tuneline import __version__
 from tuneline.errors import TunelineError
+from tuneline.layout import STAGES
 
 app = typer.Typer(
     help="Tune models on tables, and keep every result under DVC.",
@@ -21,12 +22,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-STAGES = {
-    "prepare": "Stage: check the table, and fix the test rows and folds.",
-    "train": "Stage: fit and cross-validate the `train` hyperparameters.",
-    "tune": "Stage: search for hyperparameters, and refit the winner.",
-    "evaluate": "Stage: score both models and a baseline on the test rows.",
-}
 
 
 class Model(StrEnum):
@@ -69,7 +64,7 @@ def init(
 
 
 def _add_stage(name: str) -> None:
-    @app.command(name, help=STAGES[name])
+    @app.command(name, help=f"Stage: {STAGES[name]}.")
     def stage() -> None:
         importlib.import_module(f"tuneline.stages.{name}").run()
 

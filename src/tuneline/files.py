@@ -1,4 +1,4 @@
-"""Where results live, and writing them so that a half-written file is never taken for one."""
+"""Storing results, so that a half-written file is never taken for one."""
 
 import json
 import os
@@ -8,33 +8,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from tuneline.errors import TunelineError
-
-PARAMS = Path("params.yaml")
-VERSION = Path("tuneline.version")
-ESTIMATORS = Path("estimators")
-TRAINING_ROWS = Path("prepared/train.npz")
-TEST_ROWS = Path("prepared/test.npz")
-MODELS = {"trained": Path("models/trained.skops"), "tuned": Path("models/tuned.skops")}
-TRAIN_METRICS = Path("metrics/train.json")
-TUNE_METRICS = Path("metrics/tune.json")
-TEST_METRICS = Path("metrics/test.json")
-UNCERTAINTY = Path("metrics/uncertainty.json")
-TEST_PREDICTIONS = Path("predictions/test.csv")
-TEST_PLOTS = (
-    "roc",
-    "precision_recall",
-    "thresholds",
-    "calibration",
-    "confusion",
-    "predicted",
-    "residuals",
-    "importance",
-)
-SEARCH_PLOT = "trials"
-
-
-def plot_path(name: str) -> Path:
-    return Path(f"metrics/plots/{name}.json")
+from tuneline.layout import plot_path
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from tuneline.errors import TunelineError, choices
-from tuneline.files import PARAMS
+from tuneline.layout import PARAMS
 
 MOST_BYTES = 1_000_000
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
-from tuneline import files
+from tuneline import layout
 from tuneline.console import say
 from tuneline.data.cells import as_text
 from tuneline.data.header import name_key
@@ -18,7 +18,7 @@ from tuneline.models.predictor import Predictor
 def _trusted(named: list[str]) -> Iterator[str]:
     """Only a model of the user's own asks, so no other needs params.yaml."""
     yield from named
-    if files.PARAMS.is_file():
+    if layout.PARAMS.is_file():
         from tuneline.params import read_params
         from tuneline.stages.settings import Settings
 
@@ -42,7 +42,7 @@ def predict_file(file: Path, output: Path, model: str, trust: list[str]) -> None
         raise TunelineError(f"--output would overwrite the input, {file}. Choose another name.")
     if output.name.lower().endswith(SUFFIXES) and output.suffix.lower() != TEXT[0]:
         raise TunelineError(f"--output is written as CSV, so end {output} in .csv.")
-    predictor = Predictor.load(files.MODELS[model], _trusted(trust))
+    predictor = Predictor.load(layout.MODELS[model], _trusted(trust))
     wanted = [column.name for column in predictor.schema.columns]
     tables = read_chunks(file, wanted, predictor.schema.decimal_comma)
     rows = write_csv(output, (list(_columns(predictor, table)) for table in tables))

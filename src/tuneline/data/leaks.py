@@ -1,4 +1,4 @@
-"""Finding a column that restates the target."""
+"""Finding a column that restates the target, or an id that rows share."""
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,8 @@ FEWEST_ROWS = 15
 PAIRS_PER_ROW = 8
 # Pairs of rows in one category that chance would have made disagree, but that all agree.
 TELLING_TIES = 15
+# Fewer ids than this share of the different rows means that rows share them.
+SHARED_IDS = 0.9
 
 
 def _leak(columns: list[str], target: str) -> TunelineError:
@@ -107,11 +109,17 @@ def _skill(column: Column, values: Array, target: Array) -> float:
     )
 
 
-def shared_id_note(name: str) -> str:
+def _shared_id_note(name: str) -> str:
     return (
         f"{name!r} looks like an id that rows share. If new rows will bring new ids, "
         "set split.group to it, or the scores will be too good."
     )
+
+
+def check_id(name: str, ids: Array, units: Array) -> list[str]:
+    """A note, if rows share the values of an id column that is left out."""
+    is_shared = len(np.unique(ids)) < SHARED_IDS * len(np.unique(units[np.isfinite(ids)]))
+    return [_shared_id_note(name)] * is_shared
 
 
 def check_columns(rows: TrainingRows, keep: list[str]) -> list[str]:
@@ -132,7 +140,7 @@ def check_columns(rows: TrainingRows, keep: list[str]) -> list[str]:
                 "beforehand, list it under data.drop."
             )
         elif ID_NAME.search(column.name):
-            notes.append(shared_id_note(column.name))
+            notes.append(_shared_id_note(column.name))
     if restating:
         raise _leak(restating, rows.schema.target)
     return notes

@@ -12,7 +12,7 @@ from tuneline.data.columns import LeftOut, infer_column
 from tuneline.data.dataset import Column, Schema, TrainingRows
 from tuneline.data.features import FeatureReader
 from tuneline.data.header import match_columns, name_key
-from tuneline.data.leaks import check_columns, shared_id_note
+from tuneline.data.leaks import check_columns, check_id
 from tuneline.data.reader import Table
 from tuneline.data.source import Part, read_parts, row_names
 from tuneline.data.splits import ALWAYS_TRAINS, TEST, UNUSED, hashed_split, time_split
@@ -23,8 +23,6 @@ from tuneline.params import DataParams, SplitParams, bad_param
 
 FEWEST_ROWS = 10
 ROWS_TO_SPOT_IDS = 20_000
-# Fewer ids than this share of the different rows means that rows share them.
-SHARED_IDS = 0.9
 UNIT_SALT = 2**41
 
 
@@ -201,9 +199,7 @@ def prepare_table(data: DataParams, split: SplitParams) -> Prepared:
     notes = check_columns(training, keep)
     for name, reason in columns_left_out.items():
         if reason.endswith(" id") and not split.group:
-            ids = comparable_values(training_table, name)
-            if len(np.unique(ids)) < SHARED_IDS * len(np.unique(training.units[np.isfinite(ids)])):
-                notes.append(shared_id_note(name))
+            notes += check_id(name, comparable_values(training_table, name), training.units)
     test_features = reader(parts[-1].table.rows(tests[-len(parts[-1].positions) :]))
     if copies := 0 if key else len(units) - len(np.unique(units)):
         notes.append(

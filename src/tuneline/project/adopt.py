@@ -5,7 +5,7 @@ import json
 
 from ruamel.yaml import YAML
 
-from tuneline import files
+from tuneline import files, layout
 from tuneline.errors import TunelineError
 from tuneline.params import parse_params, read_params
 from tuneline.stages.settings import Settings
@@ -14,11 +14,11 @@ from tuneline.stages.settings import Settings
 def adopt_winner() -> None:
     read_params()
     try:
-        winner = json.loads(files.TUNE_METRICS.read_bytes())
+        winner = json.loads(layout.TUNE_METRICS.read_bytes())
         family, values = winner["model"], dict(winner["hyperparameters"])
     except (OSError, ValueError, LookupError, TypeError):
         raise TunelineError(
-            f"{files.TUNE_METRICS} holds no winner. Run `dvc repro` first."
+            f"{layout.TUNE_METRICS} holds no winner. Run `dvc repro` first."
         ) from None
 
     editor = YAML()
@@ -26,7 +26,7 @@ def adopt_winner() -> None:
     editor.representer.add_representer(
         type(None), lambda dumper, _: dumper.represent_scalar("tag:yaml.org,2002:null", "null")
     )
-    tree = editor.load(files.PARAMS.read_bytes())
+    tree = editor.load(layout.PARAMS.read_bytes())
     train = tree.setdefault("train", {})
     train["model"] = family
     section = train[family] = train.get(family) or {}
@@ -39,6 +39,6 @@ def adopt_winner() -> None:
     editor.dump(tree, edited)
 
     Settings.of(parse_params(edited.getvalue()))
-    with files.replacing(files.PARAMS) as file:
+    with files.replacing(layout.PARAMS) as file:
         file.write(edited.getvalue())
-    print(f"train in {files.PARAMS} is now the tuned {family}. Run `dvc repro`.")
+    print(f"train in {layout.PARAMS} is now the tuned {family}. Run `dvc repro`.")

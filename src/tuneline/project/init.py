@@ -9,7 +9,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
-from tuneline import __version__, files
+from tuneline import __version__, files, layout
 from tuneline.console import say
 from tuneline.data.preparation import prepare_table
 from tuneline.errors import TunelineError, listed
@@ -94,24 +94,24 @@ def init_project(data: Path, columns: dict[str, Any], split: dict[str, Any]) -> 
     folders = [Path(*[".."] * depth) for depth in range((prefix or "").count("/") + 1)]
     dvc_folder = next((one / ".dvc" for one in folders if (one / ".dvc").is_dir()), Path(".dvc"))
     source = _pip_source()
-    planned = pipeline.project_files(lambda _: [files.VERSION], dvc_folder, prefix or "", source)
-    planned[files.VERSION] = f"{__version__}\n"
-    if files.ESTIMATORS.is_dir():
-        planned = {path: text for path, text in planned.items() if path.parent != files.ESTIMATORS}
+    planned = pipeline.project_files(lambda _: [layout.VERSION], dvc_folder, prefix or "", source)
+    planned[layout.VERSION] = f"{__version__}\n"
+    if layout.ESTIMATORS.is_dir():
+        planned = {path: text for path, text in planned.items() if path.parent != layout.ESTIMATORS}
     is_copied = place.resolve() != data.resolve()
-    outputs = [files.PARAMS, *pipeline.CACHED, *pipeline.COMMITTED, *[place] * is_copied]
+    outputs = [layout.PARAMS, *pipeline.CACHED, *pipeline.COMMITTED, *[place] * is_copied]
     _refuse_to_overwrite(planned, outputs)
     is_tracked = git("--literal-pathspecs", "ls-files", "--", str(place)) or any(
         Path(f"{one}.dvc").is_file() for one in [place, *place.parents[:-1]]
     )
     pointer = [] if is_tracked else [Path(f"{place}.dvc")]
-    _refuse_if_ignored([*planned, files.PARAMS, Path("dvc.lock"), *pipeline.COMMITTED, *pointer])
+    _refuse_if_ignored([*planned, layout.PARAMS, Path("dvc.lock"), *pipeline.COMMITTED, *pointer])
 
     params = validate_params({"data": {"path": str(data), **columns}, "split": split})
     prepared = prepare_table(params.data, params.split)
     named = {"path": place.as_posix(), "target": prepared.training.schema.target}
     params = params.model_copy(update={"data": params.data.model_copy(update=named)})
-    planned[files.PARAMS] = params_text(suited_to(params, prepared.training))
+    planned[layout.PARAMS] = params_text(suited_to(params, prepared.training))
     print("\n".join(summary(prepared, params)))
 
     if prefix is None and git("init") is None:

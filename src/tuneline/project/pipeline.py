@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from tuneline import files
+from tuneline import layout
 from tuneline.review.charts import CHARTS
 
 PIPELINE = Path("dvc.yaml")
@@ -31,33 +31,33 @@ class Stage:
 
 STAGES = {
     "prepare": Stage(
-        ["data", "split"], ["${data.path}"], [files.TRAINING_ROWS, files.TEST_ROWS], [], []
+        ["data", "split"], ["${data.path}"], [layout.TRAINING_ROWS, layout.TEST_ROWS], [], []
     ),
     "train": Stage(
         ["objective", "seed", "train", "custom"],
-        [files.TRAINING_ROWS, files.ESTIMATORS],
-        [files.MODELS["trained"]],
-        [files.TRAIN_METRICS],
+        [layout.TRAINING_ROWS, layout.ESTIMATORS],
+        [layout.MODELS["trained"]],
+        [layout.TRAIN_METRICS],
         [],
     ),
     "tune": Stage(
         ["objective", "seed", "tune", "custom"],
-        [files.TRAINING_ROWS, files.ESTIMATORS],
-        [files.MODELS["tuned"]],
-        [files.TUNE_METRICS],
-        [files.SEARCH_PLOT],
+        [layout.TRAINING_ROWS, layout.ESTIMATORS],
+        [layout.MODELS["tuned"]],
+        [layout.TUNE_METRICS],
+        [layout.SEARCH_PLOT],
     ),
     "evaluate": Stage(
         ["objective", "evaluate", "custom"],
-        [files.TRAINING_ROWS, files.TEST_ROWS, *files.MODELS.values(), files.ESTIMATORS],
-        [files.TEST_PREDICTIONS],
-        [files.TEST_METRICS, files.UNCERTAINTY],
-        list(files.TEST_PLOTS),
+        [layout.TRAINING_ROWS, layout.TEST_ROWS, *layout.MODELS.values(), layout.ESTIMATORS],
+        [layout.TEST_PREDICTIONS],
+        [layout.TEST_METRICS, layout.UNCERTAINTY],
+        list(layout.TEST_PLOTS),
     ),
 }
 CACHED = [path for stage in STAGES.values() for path in stage.cached]
 COMMITTED = [
-    path for one in STAGES.values() for path in [*one.metrics, *map(files.plot_path, one.plots)]
+    path for one in STAGES.values() for path in [*one.metrics, *map(layout.plot_path, one.plots)]
 ]
 # Lines that these files need, beside any of the user's.
 NEEDED_LINES = {
@@ -76,7 +76,7 @@ def _stage(name: str, stage: Stage, code: list[Path]) -> dict[str, Any]:
     # Results stay out of the cache and in git, so that diffs work in any clone.
     plots = [
         {
-            files.plot_path(plot).as_posix(): {
+            layout.plot_path(plot).as_posix(): {
                 "cache": False,
                 "template": f"tuneline_{plot}",
                 "x": CHARTS[plot].x,
@@ -113,7 +113,7 @@ def project_files(
     workflow_path, workflow = _workflow(prefix, source)
     return {
         PIPELINE: yaml.safe_dump({"stages": stages}, sort_keys=False),
-        files.ESTIMATORS / "__init__.py": ESTIMATORS_TEXT,
+        layout.ESTIMATORS / "__init__.py": ESTIMATORS_TEXT,
         workflow_path: workflow,
     } | {
         dvc_folder / "plots" / f"tuneline_{name}.json": json.dumps(chart.dvc_template()) + "\n"

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
-from tuneline import files
+from tuneline import layout
 from tuneline.metrics.jackknife import Change, change
 from tuneline.metrics.table import METRICS
 from tuneline.params import TrainParams, TuneParams
@@ -61,7 +61,7 @@ class Comparison:
                 and name in head.estimates.get(model, {})
                 and (name != "f_beta" or base.beta == head.beta)
             }
-            for model in ([] if self.mismatches else files.MODELS)
+            for model in ([] if self.mismatches else layout.MODELS)
         }
 
     @property

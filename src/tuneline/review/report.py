@@ -10,7 +10,7 @@ from typing import Any
 import vl_convert
 from markdown_it import MarkdownIt
 
-from tuneline import files
+from tuneline import files, layout
 from tuneline.console import number, say
 from tuneline.errors import TunelineError, counted
 from tuneline.metrics.curves import UNSEEN_SPACE, Records
@@ -28,7 +28,7 @@ RATIO_FOR_LOG_SCALE = 8
 def _records(runs: list[Run]) -> dict[str, Records]:
     records: dict[str, Records] = {name: [] for name in CHARTS}
     for run in runs:
-        for path, stored in read_json(run.revision, list(map(files.plot_path, CHARTS))).items():
+        for path, stored in read_json(run.revision, list(map(layout.plot_path, CHARTS))).items():
             records[path.stem] += [
                 {
                     k: v.replace(UNSEEN_SPACE, "") if isinstance(v, str) else v
@@ -104,9 +104,9 @@ def _page(runs: list[Run], specs: dict[str, Spec], trials: Records) -> str:
     for run in runs:
         rows = counted(run.evidence.test_rows, "test row")
         blocks += [f"## {markdown.code(run.revision.name)}: {rows}", markdown.metrics_table(run)]
-    blocks += ["## Plots", _placeholders(name for name in specs if name in files.TEST_PLOTS)]
+    blocks += ["## Plots", _placeholders(name for name in specs if name in layout.TEST_PLOTS)]
     blocks += ["## The search", _best_per_family(trials)]
-    blocks += [_placeholders(name for name in specs if name not in files.TEST_PLOTS)]
+    blocks += [_placeholders(name for name in specs if name not in layout.TEST_PLOTS)]
     return Template((package_files(__package__) / "page.html").read_text("utf-8")).substitute(
         content=MarkdownIt().enable("table").render("\n\n".join(blocks)),
         specs=json.dumps(specs).replace("<", "\\u003c"),
@@ -128,10 +128,10 @@ def write_report(names: list[str], output: Path | None, images: Path | None) -> 
         runs.append(run)
     records = _records(runs)
     specs = {name: CHARTS[name].spec(values) for name, values in records.items() if values}
-    for place, spec in enumerate(_hyperparameter_specs(records[files.SEARCH_PLOT]), 1):
+    for place, spec in enumerate(_hyperparameter_specs(records[layout.SEARCH_PLOT]), 1):
         specs[f"hyperparameters_{place}"] = spec
     if output:
-        files.write_text(output, _page(runs, specs, records[files.SEARCH_PLOT]))
+        files.write_text(output, _page(runs, specs, records[layout.SEARCH_PLOT]))
         say(f"Wrote {output}.")
     if images:
         for name, spec in specs.items():

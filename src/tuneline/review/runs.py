@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tuneline import files
+from tuneline import layout
 from tuneline.errors import TunelineError
 from tuneline.evidence import Evidence
 from tuneline.params import parse_yaml, typed
 from tuneline.review.revisions import Revision
 from tuneline.review.staleness import stale_against
 
-CV_KEYS = {"trained": (files.TRAIN_METRICS, "cv"), "tuned": (files.TUNE_METRICS, "optimistic_cv")}
+CV_KEYS = {"trained": (layout.TRAIN_METRICS, "cv"), "tuned": (layout.TUNE_METRICS, "optimistic_cv")}
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def read_json(revision: Revision, paths: list[Path]) -> dict[Path, Any]:
 
 def read_run(revision: Revision) -> Run | None:
     """None if the revision has no metrics."""
-    params_path, evidence_path = files.PARAMS.as_posix(), files.UNCERTAINTY.as_posix()
+    params_path, evidence_path = layout.PARAMS.as_posix(), layout.UNCERTAINTY.as_posix()
     found = revision.read([params_path, evidence_path])
     if len(found) < 2:
         return None

@@ -8,15 +8,14 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from tuneline import files
+from tuneline import layout
 from tuneline.params import parse_yaml, typed
 from tuneline.review.changes import param_changes
 from tuneline.review.revisions import Revision
 
 LOCK = "dvc.lock"
-STAGES = ("prepare", "train", "tune", "evaluate")
 LFS_POINTER = b"version https://git-lfs"
-RESULTS = (files.TEST_METRICS, files.UNCERTAINTY, files.TRAIN_METRICS, files.TUNE_METRICS)
+RESULTS = (layout.TEST_METRICS, layout.UNCERTAINTY, layout.TRAIN_METRICS, layout.TUNE_METRICS)
 
 
 def _md5(content: bytes) -> str:
@@ -27,17 +26,18 @@ def _pointed_to(name: str, pointer: bytes) -> str:
     return str(parse_yaml(pointer, name)["outs"][0]["md5"])
 
 
-def _hashes(path: str, contents: Mapping[str, bytes]) -> set[str]:
-    """What DVC may have recorded for the path as it is here. Empty if that cannot be known."""
+def _matches(path: str, recorded: str, contents: Mapping[str, bytes]) -> bool | None:
+    """Whether DVC recorded the path as it is here, or None if that cannot be known."""
     if path in contents:
         content = contents[path]
+        if content.startswith(LFS_POINTER):
+            return None
         # git may have changed the line ends of the file that DVC saw.
-        spellings = [content, content.replace(b"\n", b"\r\n")]
-        return set() if content.startswith(LFS_POINTER) else set(map(_md5, spellings))
+        return recorded == _md5(content) or recorded == _md5(content.replace(b"\n", b"\r\n"))
     inside = {name: one for name, one in contents.items() if name.startswith(f"{path}/")}
     if not inside:
         pointer = contents.get(f"{path}.dvc")
-        return {_pointed_to(f"{path}.dvc", pointer)} if pointer else set()
+        return recorded == _pointed_to(f"{path}.dvc", pointer) if pointer else None
     # A folder's hash is that of its sorted listing.
     listed = {
         name[:-4]: _pointed_to(name, one) for name, one in inside.items() if name.endswith(".dvc")
@@ -47,14 +47,14 @@ def _hashes(path: str, contents: Mapping[str, bytes]) -> set[str]:
         {"md5": md5, "relpath": name.removeprefix(f"{path}/")}
         for name, md5 in sorted(listed.items())
     ]
-    return {_md5(json.dumps(listing).encode()) + ".dir"}
+    return recorded == _md5(json.dumps(listing).encode()) + ".dir"
 
 
 def _changed(revision: Revision, params: Mapping[str, Any], lock: bytes) -> Iterator[str]:
     locked = parse_yaml(lock, LOCK)["stages"]
-    stages = [locked[name] for name in STAGES]
+    stages = [locked[name] for name in layout.STAGES]
     for stage in stages:
-        ran_with = typed(stage["params"][files.PARAMS.name])
+        ran_with = typed(stage["params"][layout.PARAMS.name])
         now = {key: params.get(key) for key in ran_with}
         yield from (change.key for change in param_changes(ran_with, now))
     outputs = {
@@ -70,9 +70,9 @@ def _changed(revision: Revision, params: Mapping[str, Any], lock: bytes) -> Iter
     contents = revision.read([*names, *revision.files_under(folders)])
     data = str(params["data"]["path"]).removeprefix("./").rstrip("/")
     for path, md5 in dict.fromkeys(inputs):
-        hashes = _hashes(path, contents)
+        matches = _matches(path, md5, contents)
         # Data in Git LFS, or in a folder that DVC tracks as a whole, has no hash to check.
-        if md5 not in hashes and (hashes or path != data):
+        if matches is False or (matches is None and path != data):
             yield path
 
 

@@ -15,7 +15,7 @@ import tuneline
 from tuneline.arrays import Arrays
 from tuneline.data.dataset import TrainingRows
 from tuneline.errors import TunelineError
-from tuneline.files import ESTIMATORS
+from tuneline.layout import ESTIMATORS
 from tuneline.models.families.custom import Custom, project_code
 from tuneline.search.cache import code_digest
 from tuneline.search.fits import Fit, Fitter
@@ -95,10 +95,11 @@ def _check_workers(client: Any) -> None:
         answers["scheduler"] = client.run_on_scheduler(_installed)
     except Exception as error:  # Whatever unpickling raises where tuneline is absent.
         answers["scheduler"] = error
+    wanted = _installed()
     for where, found in answers.items():
-        if found != _installed():
+        if found != wanted:
             raise _mismatch(
-                where, found if isinstance(found, str) else "no usable tuneline", _installed()
+                where, found if isinstance(found, str) else "no usable tuneline", wanted
             )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tuneline import files
+from tuneline import files, layout
 from tuneline.console import print_table, say
 from tuneline.data.dataset import HeldOutRows, Schema, TrainingRows, load_rows
 from tuneline.data.writer import write_csv
@@ -18,7 +18,7 @@ from tuneline.metrics.outcomes import Classified, Outcome, Regressed
 from tuneline.metrics.phrases import gains, metric_rows
 from tuneline.metrics.probabilities import log_losses
 from tuneline.metrics.regression import absolute_loss
-from tuneline.metrics.table import METRICS, binary_counts, score
+from tuneline.metrics.table import METRICS, Scores, binary_counts, score
 from tuneline.models.fitting import Fitted
 from tuneline.models.saved import SavedModel, load_model
 from tuneline.search.workers import Workers
@@ -30,8 +30,8 @@ Models = dict[str, tuple[SavedModel, Fitted]]
 
 def run() -> None:
     settings = read_settings()
-    rows = load_rows(files.TRAINING_ROWS, TrainingRows)
-    test = load_rows(files.TEST_ROWS, HeldOutRows)
+    rows = load_rows(layout.TRAINING_ROWS, TrainingRows)
+    test = load_rows(layout.TEST_ROWS, HeldOutRows)
     objective = settings.objective(len(rows.schema.classes))
     scorer, models = Scorer(rows, test, objective), _load_models(settings, rows)
     families = {name: settings.families[one.recipe.family] for name, (one, _) in models.items()}
@@ -48,7 +48,7 @@ def run() -> None:
             name: [scorer.refitted(families[name], refit) for refit in trainings]
             for name, trainings in running.items()
         }
-    write_csv(files.TEST_PREDICTIONS, [list(_prediction_columns(test, outcomes))])
+    write_csv(layout.TEST_PREDICTIONS, [list(_prediction_columns(test, outcomes))])
 
     outcomes["baseline"] = scorer.baseline()
     evidence = Evidence(
@@ -64,23 +64,24 @@ def run() -> None:
     )
     for name, records in plots.items():
         files.write_plot(name, records)
-    files.write_text(files.UNCERTAINTY, evidence.dumps())
+    files.write_text(layout.UNCERTAINTY, evidence.dumps())
+    scores = {name: score(outcome) for name, outcome in outcomes.items()}
     files.write_json(
-        files.TEST_METRICS,
+        layout.TEST_METRICS,
         {
-            name: files.rounded_values(score(outcome).values) | binary_counts(outcome)
+            name: files.rounded_values(scores[name].values) | binary_counts(outcome)
             for name, outcome in outcomes.items()
         },
     )
     for name, outcome in outcomes.items():
-        for note in _notes(name, outcome, test.classes):
+        for note in _notes(name, outcome, scores[name], test.classes):
             say(note)
     _print_results(evidence)
 
 
 def _load_models(settings: Settings, rows: TrainingRows) -> Models:
     models = {}
-    for name, path in files.MODELS.items():
+    for name, path in layout.MODELS.items():
         models[name] = model, _ = load_model(path, settings.trusted(), usable_cores())
         if model.trained_on != rows.fingerprint or model.recipe.family not in settings.families:
             raise TunelineError(f"{path} comes from other rows or params. Run `dvc repro`.")
@@ -96,7 +97,7 @@ def _question(schema: Schema) -> Question:
 
 def _plots(scorer: Scorer, models: Models, outcomes: dict[str, Outcome]) -> dict[str, Records]:
     """Every plot is written, and those of the other task are empty."""
-    plots: dict[str, Records] = {name: [] for name in files.TEST_PLOTS}
+    plots: dict[str, Records] = {name: [] for name in layout.TEST_PLOTS}
     for name, (model, fitted) in models.items():
         drawn = plot_data(outcomes[name], scorer.test.classes, model.threshold)
         drawn["importance"] = [
@@ -125,8 +126,8 @@ def _prediction_columns(
             yield f"{name}_p_{label}", column
 
 
-def _notes(name: str, outcome: Outcome, classes: list[str]) -> Iterator[str]:
-    for metric, reason in score(outcome).undefined.items():
+def _notes(name: str, outcome: Outcome, scores: Scores, classes: list[str]) -> Iterator[str]:
+    for metric, reason in scores.undefined.items():
         yield f"{name}: {metric} is left out, since {reason}."
     if isinstance(outcome, Classified) and name != "baseline":
         never = [classes[one] for one in np.flatnonzero(outcome.confusion.sum(axis=0) == 0)]

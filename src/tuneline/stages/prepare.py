@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tuneline import files
+from tuneline import layout
 from tuneline.arrays import digest
 from tuneline.console import number
 from tuneline.data.dataset import HeldOutRows, Origin, save_rows
@@ -23,8 +23,8 @@ def run() -> None:
     settings = read_settings()
     prepared = prepare_table(settings.params.data, settings.params.split)
     settings.objective(len(prepared.training.schema.classes))
-    save_rows(files.TRAINING_ROWS, prepared.training)
-    save_rows(files.TEST_ROWS, held_out(prepared, settings.params))
+    save_rows(layout.TRAINING_ROWS, prepared.training)
+    save_rows(layout.TEST_ROWS, held_out(prepared, settings.params))
     print("\n".join(summary(prepared, settings.params)))
 
 

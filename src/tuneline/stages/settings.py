@@ -7,7 +7,7 @@ from typing import Any
 
 from tuneline import __version__
 from tuneline.errors import TunelineError, choices
-from tuneline.files import VERSION
+from tuneline.layout import VERSION
 from tuneline.metrics.objective import Objective
 from tuneline.models.families import FAMILIES
 from tuneline.models.families.custom import Custom

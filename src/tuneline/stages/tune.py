@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from tuneline import files
+from tuneline import files, layout
 from tuneline.arrays import spread
 from tuneline.console import number, print_table, progress, say
 from tuneline.data.dataset import TrainingRows, load_rows
@@ -25,7 +25,7 @@ MOST_PLOTTED_TRIALS = 300
 def run() -> None:
     settings = read_settings()
     params = settings.params
-    rows = load_rows(files.TRAINING_ROWS, TrainingRows)
+    rows = load_rows(layout.TRAINING_ROWS, TrainingRows)
     objective = settings.objective(len(rows.schema.classes))
     metric, entrants = objective.metric, contenders(settings, rows)
 
@@ -39,10 +39,10 @@ def run() -> None:
             )
         recipe = Recipe(winner.family.name, search.final_values(winner), params.seed)
         training = Training(workers, winner.family, recipe.values, recipe.seed, objective)
-        threshold = save_model(files.MODELS["tuned"], recipe, training, rows, objective)
+        threshold = save_model(layout.MODELS["tuned"], recipe, training, rows, objective)
 
     files.write_json(
-        files.TUNE_METRICS,
+        layout.TUNE_METRICS,
         {
             "model": recipe.family,
             "hyperparameters": recipe.values,
@@ -50,7 +50,7 @@ def run() -> None:
             "optimistic_cv": cross_validated_scores(winner.standing.out_of_fold),
         },
     )
-    files.write_plot(files.SEARCH_PLOT, _trial_records(search.trials, metric))
+    files.write_plot(layout.SEARCH_PLOT, _trial_records(search.trials, metric))
     if failed := [trial for trial in search.trials if trial.state == "failed"]:
         first = f"The first, of {failed[0].family.name}: {failed[0].reason}"
         say(f"{counted(len(failed), 'trial')} failed. {first}")

@@ -13,7 +13,7 @@ import numpy as np
 
 from tuneline.arrays import Array, Arrays, digest, from_bytes
 from tuneline.errors import TunelineError, choices
-from tuneline.files import ESTIMATORS
+from tuneline.layout import ESTIMATORS
 from tuneline.metrics.information import class_probabilities
 from tuneline.models import storage
 from tuneline.models.encoding import Style
