@@ -47,16 +47,21 @@ stages:
     - src/tuneline/models/families/custom.py
     - src/tuneline/models/families/forest.py
     - src/tuneline/models/families/linear.py
+    - src/tuneline/models/families/linear_start.py
     - src/tuneline/models/families/mlp.py
     - src/tuneline/models/family.py
+    - src/tuneline/models/fitting.py
+    - src/tuneline/models/recipe.py
     - src/tuneline/models/space.py
     - src/tuneline/models/storage.py
     - src/tuneline/params.py
     - src/tuneline/search/__init__.py
     - src/tuneline/search/optimisers/__init__.py
     - src/tuneline/stages/__init__.py
+    - src/tuneline/stages/held_out.py
     - src/tuneline/stages/prepare.py
     - src/tuneline/stages/settings.py
+    - src/tuneline/stages/summary.py
     outs:
     - prepared/train.npz
     - prepared/test.npz
@@ -97,9 +102,11 @@ stages:
     - src/tuneline/models/families/custom.py
     - src/tuneline/models/families/forest.py
     - src/tuneline/models/families/linear.py
+    - src/tuneline/models/families/linear_start.py
     - src/tuneline/models/families/mlp.py
     - src/tuneline/models/family.py
     - src/tuneline/models/fitting.py
+    - src/tuneline/models/recipe.py
     - src/tuneline/models/saved.py
     - src/tuneline/models/space.py
     - src/tuneline/models/storage.py
@@ -159,15 +166,18 @@ stages:
     - src/tuneline/models/families/custom.py
     - src/tuneline/models/families/forest.py
     - src/tuneline/models/families/linear.py
+    - src/tuneline/models/families/linear_start.py
     - src/tuneline/models/families/mlp.py
     - src/tuneline/models/family.py
     - src/tuneline/models/fitting.py
+    - src/tuneline/models/recipe.py
     - src/tuneline/models/saved.py
     - src/tuneline/models/space.py
     - src/tuneline/models/starts.json
     - src/tuneline/models/storage.py
     - src/tuneline/params.py
     - src/tuneline/search/__init__.py
+    - src/tuneline/search/blending.py
     - src/tuneline/search/cache.py
     - src/tuneline/search/cluster.py
     - src/tuneline/search/fits.py
@@ -241,10 +251,12 @@ stages:
     - src/tuneline/models/families/custom.py
     - src/tuneline/models/families/forest.py
     - src/tuneline/models/families/linear.py
+    - src/tuneline/models/families/linear_start.py
     - src/tuneline/models/families/mlp.py
     - src/tuneline/models/family.py
     - src/tuneline/models/fitting.py
     - src/tuneline/models/importance.py
+    - src/tuneline/models/recipe.py
     - src/tuneline/models/saved.py
     - src/tuneline/models/space.py
     - src/tuneline/models/storage.py

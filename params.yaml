@@ -23,6 +23,7 @@ seed: 0                         # models and search; it never moves a row
 
 train:
   model: forest                 # boosting, forest, mlp, linear
+  blend: {}                     # models to average with; `tuneline adopt` fills this in
   boosting:
     n_estimators: 300           # rounds
     learning_rate: 0.03         # the share of each tree that is kept
@@ -32,6 +33,7 @@ train:
     subsample: 0.8              # share of the rows that a tree sees
     reg_lambda: 1.0             # L2 penalty on leaf values
     extra_trees: false          # random cut points: smoother
+    linear_start: false         # trees correct a linear model
     class_weight: null          # null, or balanced to favour rare classes
   forest:
     n_estimators: 300           # trees
@@ -61,6 +63,7 @@ tune:
   method: genetic               # genetic, annealing, tpe, random
   trials: 16
   in_flight: 4                  # candidates tried at once; raise it for many cores
+  blend: null                   # most trials to average; null: 4, or 1 on a large table
   space:                        # a range, a list of choices, or one fixed value
     boosting:
       n_estimators: {low: 20, high: 3000, log: true}
@@ -71,6 +74,7 @@ tune:
       subsample: {low: 0.5, high: 1.0, log: false}
       reg_lambda: {low: 0.01, high: 30.0, log: true}
       extra_trees: [false, true]
+      linear_start: [false, true]
       class_weight: null
     forest:
       n_estimators: {low: 50, high: 320, log: false}
@@ -88,7 +92,7 @@ tune:
       units: {low: 16, high: 128, log: true}
       alpha: {low: 0.01, high: 100.0, log: true}
       ramps: [0, 4, 12]
-      networks: 3
+      networks: {low: 1, high: 3, log: false}
       class_weight: null
     linear:
       alpha: {low: 0.01, high: 1000.0, log: true}

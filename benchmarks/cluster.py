@@ -18,10 +18,9 @@ from tuneline.models.families import FAMILIES
 from tuneline.params import SplitParams, validate_params
 from tuneline.search.cache import FitCache
 from tuneline.search.fits import Fit, Fitter
-from tuneline.search.search import Search
 from tuneline.search.workers import Workers
 from tuneline.stages.settings import Settings
-from tuneline.stages.tune import contenders
+from tuneline.stages.tune import search_for
 
 TRIALS = 256
 TINY_FITS = 100
@@ -77,11 +76,8 @@ class Simulated:
 def simulate(rows, cores: int, in_flight: int, overhead: float, recorded: dict) -> float:
     settings = Settings.of(validate_params({"data": {"path": "", "target": ""}}))
     workers = Simulated(rows, cores, overhead, recorded)
-    objective = settings.objective(len(rows.schema.classes))
     with patch("tuneline.search.search.wait", workers.wait):
-        Search(workers, contenders(settings, rows), objective, 0).run(
-            TRIALS, in_flight, lambda _: None
-        )
+        search_for(settings, workers).run(TRIALS, in_flight, lambda _: None)
     return workers.now
 
 

@@ -1,11 +1,13 @@
 """Learn each family's starting points, and write them to src/tuneline/models/starts.json.
 
 The same quasi-random candidates are cross-validated on every table. For each kind of table a short
-list is then built greedily: each new point most lowers the mean loss of the list's best point.
+list is then built greedily: each new point most lowers the mean loss of the list's best point, or
+of its best pair averaged, since the search ends in a blend.
 """
 
 import json
 import time
+from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.records import Records
 from benchmarks.tables import DESIGN, FOR_STARTS, PublicTable
 from tuneline import models
+from tuneline.arrays import digest
 from tuneline.machine import usable_cores
 from tuneline.metrics.objective import Objective
 from tuneline.models.families import FAMILIES
@@ -25,8 +28,8 @@ from tuneline.params import ObjectiveParams, SplitParams
 from tuneline.search.fits import Fit, Fitter
 from tuneline.search.racing import Judge, Trial
 
-CANDIDATES = {"boosting": 64, "forest": 32, "mlp": 32, "linear": 16}
-STARTS = {"boosting": 5, "forest": 4, "mlp": 4, "linear": 3}
+CANDIDATES = defaultdict(lambda: 32, boosting=64, linear=16)
+STARTS = defaultdict(lambda: 4, boosting=6, linear=3)
 # Tables of other kinds count this much, since each kind has only a few of its own.
 OTHER_KINDS = 0.25
 # A point that takes twice as long must have this much less loss.
@@ -34,8 +37,9 @@ PRICE_OF_DOUBLING = 0.003
 
 
 def candidates(family: Family) -> list[Hyperparameters]:
-    searched = {name: one.searched for name, one in family.tunables.items()}
-    space = Space({name: one for name, one in searched.items() if name not in family.settled})
+    space = Space(
+        {name: one for name, one in family.searched.items() if name not in family.settled}
+    )
     points = qmc.Sobol(len(space.varied), seed=0).random(CANDIDATES[family.name])
     return [{name: space.values_at(point)[name] for name in space.varied} for point in points]
 
@@ -49,15 +53,23 @@ def measure(table: PublicTable, name: str) -> dict[str, object]:
     )
     judge, fitter = Judge(rows, objective), Fitter(rows)
     rungs = judge.rungs[: 5 if len(rows.target) < 2000 else 3 if len(rows.target) < 6000 else 2]
-    space = {name: one.searched for name, one in family.tunables.items()}
-    losses, seconds = [], []
+    space = family.searched
+    outcomes, seconds = [], []
     for values in candidates(family):
         trial = Trial(0, family, np.zeros(0), family.defaults | values, [])
         draft, start = family.draft(trial.values, space, len(rows.target)), time.process_time()
         for number, rung in enumerate(rungs):
             trial.results[number] = fitter(Fit(family, draft, 0, rung.fold, rung.rows, 1))
         seconds.append(time.process_time() - start)
-        losses.append(judge.standing(trial, len(rungs) - 1, space).loss)
+        outcomes.append(judge.standing(trial, len(rungs) - 1, space).out_of_fold.pooled)
+    # Either loss needs only one number a row: the error, or the true class's probability.
+    truth = outcomes[0].truth
+    if classes:
+        given = np.array([one.scored[np.arange(len(truth)), truth] for one in outcomes])
+        losses = [(-np.log((one + given) / 2 + 1e-15)).mean(axis=1).tolist() for one in given]
+    else:
+        errors = np.array([one.predicted - truth for one in outcomes])
+        losses = [np.sqrt(np.square((one + errors) / 2).mean(axis=1)).tolist() for one in errors]
     kind = table_kind(len(rows.target), classes > 0)
     return {"table": table.name, "family": name, "kind": kind, "losses": losses, "seconds": seconds}
 
@@ -65,21 +77,24 @@ def measure(table: PublicTable, name: str) -> dict[str, object]:
 def portfolio(records: list[dict], kind: str, size: int) -> list[int]:
     weights = [1.0 if record["kind"] == kind else OTHER_KINDS for record in records]
     losses = np.log([record["losses"] for record in records])
-    regrets = losses - losses.min(axis=1, keepdims=True)
+    regrets = losses - losses.min(axis=(1, 2), keepdims=True)
     # The square root keeps one table with a wide spread from deciding for all.
     regrets = np.sqrt(regrets + 0.01) * 0.2
     price = PRICE_OF_DOUBLING * np.log2([record["seconds"] for record in records])
     chosen, best = [], np.full((len(records), 1), np.inf)
+    alone = regrets.diagonal(axis1=1, axis2=2)
     for place in range(size):
-        merit = np.average(np.minimum(best, regrets) + price / (place + 1) ** 2, 0, weights)
+        added = np.minimum(best, np.minimum(alone, regrets[:, chosen].min(axis=1, initial=np.inf)))
+        merit = np.average(added + price / (place + 1) ** 2, 0, weights)
         merit[chosen] = np.inf
         chosen.append(int(merit.argmin()))
-        best = np.minimum(best, regrets[:, [chosen[-1]]])
+        best = added[:, [chosen[-1]]]
     return chosen
 
 
 def main() -> None:
-    records = Records("starts")
+    # Losses are matched to candidates by place, so other candidates need other records.
+    records = Records(f"starts-{digest(repr(list(map(candidates, FAMILIES.values()))))[:8]}")
     wanted = [(table, name) for name in FAMILIES for table in DESIGN + FOR_STARTS]
     missing = [one for one in wanted if not records.find({"table": one[0].name, "family": one[1]})]
     with ProcessPoolExecutor(usable_cores()) as pool:

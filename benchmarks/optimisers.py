@@ -2,6 +2,7 @@
 
 import argparse
 import math
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,6 @@ from scipy import stats
 
 from benchmarks.records import Records, print_markdown
 from benchmarks.searches import measure_all, search_once
-from benchmarks.tables import DESIGN
-from tuneline.params import TuneParams
 from tuneline.search.fits import Fitter
 from tuneline.search.optimisers import OPTIMISERS
 
@@ -25,6 +24,8 @@ class _Forgetful(Fitter):
 
 WITHOUT = {
     "nothing": {},
+    "blending": {"tuneline.search.blending.USUAL_MEMBERS": 1},
+    "linear starts": {},
     "learnt starts": {"tuneline.models.family.Family.starts": lambda *_: []},
     "racing": {"tuneline.search.racing.MARGIN": math.inf},
     "early stopping": {
@@ -34,21 +35,23 @@ WITHOUT = {
     "hasty drafts": {"tuneline.models.families.boosting.HASTE": 1},
     "encoding each fold once": {"tuneline.search.workers.Fitter": _Forgetful},
 }
+TUNE_WITHOUT = {"linear starts": {"space": {"boosting": {"linear_start": False}}}}
 
 
-def by_method(table: str, seed: int, method: str) -> dict:
-    return search_once(table, seed, {"models": ["boosting"], "method": method}, BUDGETS)
+def by_method(table: str, seed: int, method: str, trials: int) -> dict:
+    tune = {"models": ["boosting"], "method": method, "trials": trials, "blend": 1}
+    return search_once(table, seed, tune)
 
 
 def by_trick(table: str, seed: int, without: str) -> dict:
-    budgets = [TuneParams().trials]
-    return search_once(table, seed, {"models": ["boosting"]}, budgets, WITHOUT[without])
+    tune = {"models": ["boosting"]} | TUNE_WITHOUT.get(without, {})
+    return search_once(table, seed, tune, WITHOUT[without])
 
 
-def ratios(records: list[dict], key: str, reference: str, field: str, budget: int) -> pd.Series:
+def ratios(records: list[dict], key: str, reference: str, field: str) -> pd.Series:
     """The geometric mean over runs of each value over the reference's, with its 95% margin."""
     frame = pd.DataFrame(records)
-    frame["log"] = np.log(frame[field].str[budget])
+    frame["log"] = np.log(frame[field])
     logs = frame.pivot_table("log", ["table", "seed"], key, sort=False)
     gaps = logs.sub(logs[reference], axis=0)
     margins = gaps.sem() * stats.t.ppf(0.975, len(gaps) - 1)
@@ -66,26 +69,25 @@ def main() -> None:
     seeds, records = range(asked.seeds), Records(asked.what)
     if asked.what == "methods":
         keys = [
-            {"table": t, "seed": s, "method": m} for s in seeds for t in TABLES for m in OPTIMISERS
+            {"table": table, "seed": seed, "method": method, "trials": trials}
+            for seed, table, method, trials in product(seeds, TABLES, OPTIMISERS, BUDGETS)
         ]
         found = measure_all(records, keys, by_method)
         columns = {
-            f"{title}, {budget} trials": ratios(found, "method", "random", field, place)
+            f"{title}, {budget} trials": ratios(
+                [one for one in found if one["trials"] == budget], "method", "random", field
+            )
             for field, title in (("cv", "cross-validated loss"), ("test", "test loss"))
-            for place, budget in enumerate(BUDGETS)
+            for budget in BUDGETS
         }
     else:
         keys = [
-            {"table": t.name, "seed": s, "without": w}
-            for s in seeds
-            for t in DESIGN
-            for w in WITHOUT
+            {"table": table, "seed": seed, "without": trick}
+            for seed, table, trick in product(seeds, TABLES, WITHOUT)
         ]
         found = measure_all(records, keys, by_trick)
         fields = {"seconds": "CPU time", "test": "test loss"}
-        columns = {
-            title: ratios(found, "without", "nothing", one, 0) for one, title in fields.items()
-        }
+        columns = {title: ratios(found, "without", "nothing", one) for one, title in fields.items()}
     print_markdown(pd.DataFrame(columns).reset_index())
 
 

@@ -73,7 +73,7 @@ def commands(table: PublicTable, folder: Path) -> Iterator[tuple[str, str, str, 
     yield "report", cost(report, 1), "dvc plots diff", cost((*DVC, "plots", "diff"), 1)
 
     path = folder / "models/trained.skops"
-    (folder / "bare.txt").write_bytes(load_model(path, [], 1)[0].state["family.trees"].tobytes())
+    (folder / "bare.txt").write_bytes(load_model(path, [], 1)[0].state["0.family.trees"].tobytes())
     predict = (*TUNELINE, "predict", "table.csv", "--output", "out.csv", "--model", "trained")
     bare = python(BARE_PREDICT.replace("TARGET", repr(table.target)))
     yield "predict", cost(predict), "read_csv, bare model, to_csv", cost(bare)

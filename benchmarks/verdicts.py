@@ -12,17 +12,15 @@ from benchmarks.tables import BY_NAME
 from tuneline.metrics.jackknife import change, estimates
 from tuneline.metrics.objective import outcome_of
 from tuneline.models.families import FAMILIES
-from tuneline.models.fitting import Fitted
-from tuneline.models.saved import Recipe
 from tuneline.params import SplitParams, validate_params
+from tuneline.search.blending import blend
 from tuneline.search.cache import FitCache
-from tuneline.search.search import Search
 from tuneline.search.validation import Training
 from tuneline.search.workers import Workers
-from tuneline.stages.prepare import held_out
+from tuneline.stages.held_out import held_out
 from tuneline.stages.scoring import Scorer, start_refits
 from tuneline.stages.settings import Settings
-from tuneline.stages.tune import contenders
+from tuneline.stages.tune import search_for
 
 TABLES = ["credit_data", "OJ", "BEPS", "concrete"]
 SEEDS = 8
@@ -38,18 +36,15 @@ def measure(table: str, family: str, model: str) -> dict:
         objective = settings.objective(len(rows.schema.classes))
         scorer = Scorer(rows, held_out(prepared, params), objective)
         with Workers(rows, [], FitCache(None, "")) as workers:
-            recipe = Recipe(family, settings.values.get(family), seed)
+            recipe = settings.recipes.get(family)
             if model == "tuned":
-                search = Search(workers, contenders(settings, rows), objective, seed)
+                search = search_for(settings, workers)
                 winner = search.run(params.tune.trials, params.tune.in_flight, lambda _: None)
-                recipe = replace(
-                    recipe, family=winner.family.name, values=search.final_values(winner)
-                )
-            used = FAMILIES[recipe.family]
-            state = Training(workers, used, recipe.values, seed, objective).state()
-            refits = start_refits(workers, used, recipe, objective, params.evaluate.refits)
-            refits = [scorer.refitted(used, refit) for refit in refits]
-        outcome, metric = scorer.outcome(Fitted(used, state, 1), 0.5), objective.metric
+                recipe = blend(search, winner, params.tune.blend).recipe
+            training = Training(workers, FAMILIES, recipe, objective)
+            outcome, metric = scorer.refitted(FAMILIES, training), objective.metric
+            refits = start_refits(workers, FAMILIES, recipe, objective, params.evaluate.refits)
+            refits = [scorer.refitted(FAMILIES, refit) for refit in refits]
         runs.append(estimates(outcome, scorer.test.buckets, refits)[metric.name])
         if table == "credit_data" and model == "trained":
             losses += _real_losses(scorer, outcome, runs[-1], seed)

@@ -21,6 +21,9 @@ LINES = (ROOT / "params.yaml").read_text().splitlines()
         ({"train.model": "forrest"}, "Did you mean 'forest'?"),
         ({"train.forest.trees": 5}, "train.forest.trees: 'trees' is not a known hyperparameter"),
         ({"train.mlp.learning_rate": -1}, "train.mlp.learning_rate: must be a number from"),
+        ({"train.blend.mlp": [{"model": "liner", "share": 0.5}]}, "Did you mean 'linear'?"),
+        ({"train.blend.mlp": [{"model": "mlp", "shares": 0.5}]}, "Did you mean 'share'?"),
+        ({"train.blend.mlp": [{"model": "mlp", "share": 0.5}] * 2}, "leave none for mlp"),
         ({"tune.method": "genetics"}, "Did you mean 'genetic'?"),
         ({"tune.space.forest.n_estimators": {"low": 9, "high": 2}}, "low (9) is above high (2)"),
         ({"objective.metric": "auc"}, "Did you mean 'roc_auc'?"),
@@ -43,7 +46,7 @@ def test_scalars_are_typed_as_dvc_writes_them():
     text = b"data: {path: t.csv, target: 01, positive: no}\ntrain: {mlp: {learning_rate: 1e-05}}"
     found = Settings.of(parse_params(text))
     assert (found.params.data.target, found.params.data.positive) == ("01", "no")
-    assert found.values["mlp"]["learning_rate"] == 1e-5
+    assert found.recipes["mlp"].main.values["learning_rate"] == 1e-5
 
 
 def test_a_repeated_key_is_named_with_its_line():

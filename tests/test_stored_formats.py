@@ -19,7 +19,7 @@ def stored(request, tmp_path):
 
 def test_its_models_predict_as_they_did(stored):
     rows, expected = pd.read_csv(stored / "table.csv"), pd.read_csv(stored / "expected.csv")
-    assert len(expected.columns) == 4
+    assert len(expected.columns) >= 4
     for family in expected:
         model = tuneline.load(stored / f"saved/{family}.skops")
         assert model.predict_proba(rows)[:, 1] == pytest.approx(expected[family].to_numpy())

@@ -11,7 +11,7 @@ from tuneline.errors import TunelineError
 if TYPE_CHECKING:
     from tuneline.models.predictor import Predictor
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["TunelineError", "__version__", "load"]
 
 

@@ -36,3 +36,14 @@ def digest(*parts: Array | str | bytes) -> str:
 
 def from_bytes(content: bytes) -> Array:
     return np.frombuffer(content, np.uint8)
+
+
+def prefixed(prefix: str, arrays: Arrays) -> Arrays:
+    """Arrays named so that they can lie among others, until `under` takes them out."""
+    return {prefix + name: one for name, one in arrays.items()}
+
+
+def under(prefix: str, arrays: Arrays) -> Arrays:
+    return {
+        name.removeprefix(prefix): one for name, one in arrays.items() if name.startswith(prefix)
+    }

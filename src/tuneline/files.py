@@ -62,8 +62,8 @@ def rounded_values(values: Mapping[str, float]) -> dict[str, float]:
 
 
 def check_format(found: object, known: int, source: object) -> None:
-    if found != known:
+    if found not in range(1, known + 1):
         raise TunelineError(
-            f"{source} is in format {found}, and this tuneline reads format {known}. "
+            f"{source} is in format {found}, and this tuneline reads up to format {known}. "
             "A newer tuneline wrote it: upgrade tuneline to open it."
         )

@@ -1,7 +1,7 @@
 """The schema of params.yaml. `stages.settings` checks the names that higher layers define."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -49,11 +49,21 @@ class ObjectiveParams(Section):
     beta: float = Field(default=1, gt=0, le=1000)
 
 
+class MemberParams(Section):
+    model: str
+    share: float = Field(gt=0, lt=1)
+    hyperparameters: dict[str, Any] | None = None
+
+
+Members = Annotated[list[MemberParams], BeforeValidator(_as_list)]
+
+
 class TrainParams(Section):
-    """Every key besides `model` is a family, and holds its hyperparameters."""
+    """Every other key is a family, and holds its hyperparameters."""
 
     model_config = ConfigDict(extra="allow")
     model: str = "forest"
+    blend: Annotated[dict[str, Members], BeforeValidator(lambda value: value or {})] = {}
 
 
 class TuneParams(Section):
@@ -61,6 +71,7 @@ class TuneParams(Section):
     method: str = "genetic"
     trials: int = Field(default=16, ge=1, le=100_000)
     in_flight: int = Field(default=4, ge=1, le=10_000)
+    blend: int | None = Field(default=None, ge=1, le=100)
     space: dict[str, dict[str, Any]] = {}
 
 
@@ -139,7 +150,9 @@ def _keys_beside(location: tuple[int | str, ...]) -> list[str]:
     section: Any = Params
     for key in location[:-1]:
         is_section = isinstance(section, type)
-        section = section.model_fields[key].annotation if is_section else get_args(section)[1]
+        section = section.model_fields[key].annotation if is_section else get_args(section)[-1]
+        if get_origin(section) is Annotated:
+            section = get_args(section)[0]
     return list(section.model_fields)
 
 

@@ -1,3 +1,4 @@
+import json
 import shutil
 from fractions import Fraction
 
@@ -175,10 +176,20 @@ def test_a_damaged_model_is_refused_or_unharmed(shipped):
     ("content", "cause"),
     [
         ({"state": Fraction(1)}, "fractions.Fraction"),
-        ({"format": 2}, "upgrade tuneline"),
+        ({"format": 99}, "upgrade tuneline"),
         ([1], "damaged"),
     ],
 )
 def test_a_foreign_or_newer_model_is_refused(shipped, content, cause):
     skops.io.dump(content, shipped / "models/tuned.skops")
     assert cause in shipped.refusal("predict", "new.csv", "--output", "out.csv")
+
+
+def test_a_family_from_a_newer_version_asks_for_an_upgrade(shipped):
+    path = shipped / "models/tuned.skops"
+    stored = skops.io.load(path)
+    described = json.loads(stored["description"])
+    described["recipe"]["members"][0]["family"] = "transformer"
+    skops.io.dump(stored | {"description": json.dumps(described)}, path)
+    said = shipped.refusal("predict", "new.csv", "--output", "out.csv")
+    assert "family 'transformer'. Upgrade tuneline" in said

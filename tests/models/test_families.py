@@ -9,7 +9,7 @@ from tuneline.data.splits import TEST
 from tuneline.metrics import METRICS
 from tuneline.metrics.objective import outcome_of
 from tuneline.models import encoding
-from tuneline.models.families import FAMILIES, mlp
+from tuneline.models.families import FAMILIES, boosting, forest, linear_start, mlp
 from tuneline.models.fitting import Encoded, Fitted
 
 each_family = pytest.mark.parametrize("family", FAMILIES.values(), ids=FAMILIES)
@@ -42,14 +42,16 @@ def test_it_learns_and_its_growth_ends_at_its_fit(tmp_path, family, task):
 
 
 @each_family
-def test_the_seed_decides_the_model_and_threads_do_not(tmp_path, family):
+def test_the_seed_decides_the_model_and_threads_do_not(tmp_path, monkeypatch, family):
+    for module in (boosting, forest):
+        monkeypatch.setattr(module, "FEWEST_ROWS_FOR_THREADS", 1)
     result = prepared(tmp_path, made_up())
     first = outputs(result, family, quick(family))
     assert (outputs(result, family, quick(family), threads=2) == first).all()
     assert (outputs(result, family, quick(family), seed=1) != first).any() == family.depends_on_seed
 
 
-@each_family
+@pytest.mark.parametrize("family", [f for f in FAMILIES.values() if "class_weight" in f.tunables])
 def test_class_weights_favour_the_rare_class(tmp_path, family):
     frame = made_up(rows=900)
     result = prepared(tmp_path, frame[(frame.y == "no") | (frame.index % 4 == 0)])
@@ -99,3 +101,26 @@ def test_linear_alpha_is_one_over_c(tmp_path):
     np.testing.assert_allclose(
         outputs(result, family, quick(family, alpha=10)), expected, atol=1e-3
     )
+
+
+def test_only_boosting_with_a_linear_start_follows_a_slope_beyond_its_rows(tmp_path):
+    frame = made_up("regression", 600).assign(day=range(600))
+    frame = frame.assign(y=frame.y + frame.day, when=frame.day)
+    frame["day"] += np.random.default_rng(0).normal(0, 5, 600)
+    result, family = prepared(tmp_path, frame, {"time": "when"}), FAMILIES["boosting"]
+    plain, started = (
+        outputs(result, family, quick(family, linear_start=one)) for one in (False, True)
+    )
+    assert plain.max() < result.training.target.max() < started.max()
+
+
+@pytest.mark.parametrize("task", ["binary", "many", "regression"])
+def test_a_linear_start_on_a_sample_predicts_as_it_grew(tmp_path, monkeypatch, task):
+    monkeypatch.setattr(linear_start, "MOST_ROWS", 40)
+    monkeypatch.setattr(linear_start, "MOST_COLUMNS", 5)
+    frame, family = made_up(task), FAMILIES["boosting"]
+    if task == "many":
+        frame.loc[1, "y"] = "lone"
+    result, values = prepared(tmp_path, frame), quick(family, linear_start=True)
+    *_, grown = encoded(result, family).grow(family, values, 0, result.test_features, [7, 40])
+    np.testing.assert_allclose(grown, outputs(result, family, values), rtol=1e-5)

@@ -84,7 +84,7 @@ def test_this_repositorys_params_are_those_that_init_writes():
 
 
 def test_adopt_changes_only_values_under_train(project):
-    project.using(made_up()).stages("prepare", "tune")
+    project.using(made_up(), {"tune.blend": 1}).stages("prepare", "tune")
     before = (ROOT / "params.yaml").read_text()
     (project / "params.yaml").write_text(before)
     project.tuneline("adopt")

@@ -74,7 +74,7 @@ def test_a_queued_sweep_runs_the_experiments_own_code_two_at_once(repository):
     repository.shell("dvc", "commit", "--force")
     stage = repository.commit() / "src/tuneline/stages/train.py"
     original = stage.read_text()
-    stage.write_text(original.replace('{"model": family.name,', '{"model": "edited",'))
+    stage.write_text(original.replace('{"model": recipe.main.family}', '{"model": "edited"}'))
     assert re.findall(r"^(\w+):", repository.shell("dvc", "status"), re.M) == ["train"]
     sweep = ["--name", "sweep", "-S", "train.linear.alpha=2,3000"]
     repository.shell("dvc", "exp", "run", "--queue", *sweep)

@@ -161,3 +161,9 @@ def test_users_text_stays_text_in_markdown(text):
     page = parser.render(table(["one", "two"], [[code(text), "end"]]))
     escaped = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     assert f"<td><code>{escaped}</code></td>\n<td>end</td>" in page
+
+
+def test_an_objective_from_a_newer_version_asks_for_an_upgrade(repository):
+    path = repository / "metrics/uncertainty.json"
+    path.write_text(path.read_text().replace("roc_auc", "lift"))
+    assert "'lift', which this tuneline does not know" in repository.refusal("compare")

@@ -28,6 +28,7 @@ def test_everything_that_decides_a_fit_is_in_its_key(monkeypatch):
 def test_a_damaged_file_is_a_miss_or_still_right(tmp_path, seed):
     cache, random = FitCache(tmp_path, ""), np.random.default_rng(seed)
     cache.put("key", {"a": np.arange(5.0)})
+    assert cache.get("key")
     content = bytearray((tmp_path / "key.npz").read_bytes())
     place = random.integers(len(content))
     content[place] ^= 1 << random.integers(8)
@@ -45,8 +46,9 @@ def test_the_least_recently_used_fits_go_first(tmp_path):
     for age, key in enumerate("abcdef"):
         FitCache(tmp_path, "").put(key, RESULT)
         os.utime(tmp_path / f"{key}.npz", (age, age))
+    assert FitCache(tmp_path, "").get("a")
     FitCache(tmp_path, "", most_bytes=20_000).prune()
-    assert sorted(path.stem for path in tmp_path.iterdir()) == ["e", "f"]
+    assert sorted(path.stem for path in tmp_path.iterdir()) == ["a", "f"]
 
 
 def test_a_cache_that_cannot_be_written_is_no_error(tmp_path):

@@ -39,7 +39,7 @@ def test_points_stay_in_the_cube_and_follow_from_the_seed(method):
     assert (first != other).any()
 
 
-@pytest.mark.parametrize("method", ["genetic", "annealing"])
+@pytest.mark.parametrize("method", sorted(set(OPTIMISERS) - {"random", "tpe"}))
 @pytest.mark.parametrize("function", FUNCTIONS)
 def test_ours_beat_random_search_over_many_seeds(method, function):
     ours, random = (

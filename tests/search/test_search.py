@@ -4,6 +4,7 @@ import pytest
 from helpers import made_up, prepared
 
 from tuneline.models.families import FAMILIES
+from tuneline.models.families.linear import Linear
 from tuneline.search import racing, validation
 from tuneline.search.optimisers import OPTIMISERS
 
@@ -14,8 +15,11 @@ def trials(project):
     return project.json("plots/trials")
 
 
-def test_results_are_the_same_bytes_for_any_workers_and_a_warm_cache(project):
-    project.using(made_up(), EVERY_FAMILY | {"train.model": "forest"}).stages()
+@pytest.mark.parametrize("models", [list(FAMILIES), ["forest"]], ids=["all", "one"])
+def test_results_are_the_same_bytes_for_any_workers_and_a_warm_cache(project, models):
+    changes = EVERY_FAMILY | {"train.model": "forest", "tune.models": models}
+    project.using(made_up("regression"), changes).stages()
+    assert project.json("tune")["blend"]
     alone = project.results()
     (project / ".dvc").mkdir()
     for jobs, fits in (("3", "and 0 from the cache"), ("2", "0 new fits")):
@@ -26,7 +30,9 @@ def test_results_are_the_same_bytes_for_any_workers_and_a_warm_cache(project):
 @pytest.mark.parametrize("method", OPTIMISERS)
 def test_a_longer_search_begins_with_the_shorter_and_pays_only_for_the_rest(project, method):
     (project / ".dvc").mkdir()
-    project.using(made_up(), {"tune.method": method, "tune.trials": 9}).stages("prepare", "tune")
+    project.using(made_up(), {"tune.method": method, "tune.trials": 9, "tune.blend": 1}).stages(
+        "prepare", "tune"
+    )
     short, fits = trials(project), len(list((project / ".dvc").rglob("*.npz")))
     said = project.set({"tune.trials": 16}).stages("tune")
     assert trials(project)[:9] == short
@@ -44,7 +50,7 @@ def test_each_family_gets_a_look_and_a_hopeless_one_no_more(project):
     hopeless = {"tune.space.mlp.learning_rate": 1e-9, "tune.trials": 20}
     said = project.using(made_up(rows=600), EVERY_FAMILY | hopeless).stages("prepare", "tune")
     families = [trial["family"] for trial in trials(project)]
-    assert families[:4] == list(FAMILIES)
+    assert families[: len(FAMILIES)] == list(FAMILIES)
     assert families.count("mlp") <= 2
     assert "dropped" in {trial["state"] for trial in trials(project)}
     assert all(f"\n{name} " in said for name in FAMILIES)
@@ -67,8 +73,12 @@ def test_a_large_table_races_on_samples(project, monkeypatch):
     monkeypatch.setattr(racing, "ENOUGH_TO_RANK", 100)
     monkeypatch.setattr(validation, "ENOUGH_RARE_ROWS", 10)
     project.using(made_up(rows=1500), {"tune.trials": 6})
-    fits = int(project.stages("prepare", "tune").partition(" new fits")[0].split()[-1])
-    assert fits <= 6 * 2 + 1
+    sizes, fit = [], Linear.fit
+    monkeypatch.setattr(
+        Linear, "fit", lambda *given: sizes.append(len(given[1].target)) or fit(*given)
+    )
+    project.stages("prepare", "tune")
+    assert sorted(set(sizes)) == pytest.approx([400, 960, 1200], abs=2)
     assert project.json("tune")["optimistic_cv"]["roc_auc"] > 0.8
 
 

@@ -12,7 +12,7 @@ from tuneline.data.dataset import Column
 from tuneline.data.dates import calendar_features, from_serial_numbers, parse_dates
 from tuneline.data.header import match_columns
 from tuneline.data.numbers import Parsed, has_percent_signs, parse_numbers
-from tuneline.data.reader import EXCEL, Table
+from tuneline.data.reader import Table
 from tuneline.errors import TunelineError, counted, listed
 
 FLOAT32_LIMIT = 1e30
@@ -63,7 +63,7 @@ class FeatureReader:
         numbers = self._checked(parse_numbers(cells, table.decimal_comma), column, table, cells)
         if column.share == "fraction" and has_percent_signs(cells):
             numbers = numbers / 100
-        elif column.share == "percent" and table.source.lower().endswith(EXCEL):
+        elif column.share == "percent" and table.is_workbook:
             is_fraction = not has_percent_signs(cells) and not (abs(numbers) > 1).any()
             numbers = numbers * (100 if is_fraction else 1)
         with np.errstate(over="ignore"):

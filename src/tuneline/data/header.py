@@ -54,6 +54,11 @@ def find_header(grids: dict[str, Grid], wanted: Sequence[str], source: object) -
     return header
 
 
+def is_unnamed(name: str) -> bool:
+    """The header's cell was empty, here or when pandas saved the table."""
+    return name.startswith("Unnamed: ")
+
+
 def column_names(cells: Sequence[object], source: object) -> list[str]:
     names = [str(cell).strip() or f"Unnamed: {place}" for place, cell in enumerate(cells)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:

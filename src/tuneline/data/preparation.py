@@ -11,7 +11,7 @@ from tuneline.arrays import Array, digest, scramble
 from tuneline.data.columns import LeftOut, infer_column
 from tuneline.data.dataset import Column, Schema, TrainingRows
 from tuneline.data.features import FeatureReader
-from tuneline.data.header import match_columns, name_key
+from tuneline.data.header import is_unnamed, match_columns, name_key
 from tuneline.data.leaks import check_columns, check_id
 from tuneline.data.reader import Table
 from tuneline.data.source import Part, read_parts, row_names
@@ -44,7 +44,7 @@ class Prepared:
 
 def _candidates(
     table: Table, data: DataParams, split: SplitParams
-) -> tuple[list[str], dict[str, str]]:
+) -> tuple[list[str], dict[str, LeftOut]]:
     """The columns that may be features, in an order that the file's does not change."""
     names = list(table.frame.columns)
     left_out = {}
@@ -58,7 +58,7 @@ def _candidates(
         for name in match_columns([name for name in wanted if name], names, source):
             if name == table.name(data.target):
                 raise bad_param(key, f"it names the target, {name!r}. Remove that.")
-            left_out[name] = key
+            left_out[name] = LeftOut(key)
     names = [name for name in names if name not in left_out and name != table.name(data.target)]
     return sorted(names, key=name_key), left_out
 
@@ -70,7 +70,7 @@ def _table_digest(parts: list[Part]) -> str:
             digest(name_key(name), comparable_values(part.table, name))
             for part in parts
             for name in sorted(part.table.frame.columns, key=name_key)
-            if not name.startswith("Unnamed: ")
+            if not is_unnamed(name)
         )
     )
 
@@ -134,22 +134,22 @@ def _split(
 
 
 def _columns(
-    table: Table, candidates: list[str], keep: list[str], left_out: dict[str, str]
+    table: Table, candidates: list[str], keep: list[str], left_out: dict[str, LeftOut]
 ) -> list[Column]:
     columns = []
     for name in candidates:
         column = infer_column(table, name, keep=name in keep)
         if isinstance(column, Column):
             columns.append(column)
-        elif not (column.reason == "empty" and name.startswith("Unnamed: ")):
-            left_out[name] = column.reason
+        elif not (column.reason == "empty" and is_unnamed(name)):
+            left_out[name] = column
     if not columns:
         raise _nothing_to_learn_from(table, left_out)
     return columns
 
 
-def _nothing_to_learn_from(table: Table, left_out: dict[str, str]) -> TunelineError:
-    reasons = listed(f"{name}: {reason}" for name, reason in left_out.items()) or "none"
+def _nothing_to_learn_from(table: Table, left_out: dict[str, LeftOut]) -> TunelineError:
+    reasons = listed(f"{name}: {one.reason}" for name, one in left_out.items()) or "none"
     return TunelineError(
         f"{table.source} has no column to learn from. Left out: {reasons}. "
         "Check the separator, or list a column in data.keep to use it anyway."
@@ -197,8 +197,8 @@ def prepare_table(data: DataParams, split: SplitParams) -> Prepared:
         ordered=split.time is not None,
     )
     notes = check_columns(training, keep)
-    for name, reason in columns_left_out.items():
-        if reason.endswith(" id") and not split.group:
+    for name, left_out in columns_left_out.items():
+        if left_out.identifies_rows and not split.group:
             notes += check_id(name, comparable_values(training_table, name), training.units)
     test_features = reader(parts[-1].table.rows(tests[-len(parts[-1].positions) :]))
     if copies := 0 if key else len(units) - len(np.unique(units)):
@@ -217,6 +217,6 @@ def prepare_table(data: DataParams, split: SplitParams) -> Prepared:
         else None,
         _table_digest(parts),
         +rows_left_out,
-        columns_left_out,
+        {name: one.reason for name, one in columns_left_out.items()},
         notes + list(reader.notes.values()),
     )

@@ -11,7 +11,14 @@ import pyarrow as pa
 
 from tuneline.data.cells import as_text, is_text
 from tuneline.data.delimited import read_delimited
-from tuneline.data.header import TOP_ROWS, column_names, find_header, match_columns, name_key
+from tuneline.data.header import (
+    TOP_ROWS,
+    column_names,
+    find_header,
+    is_unnamed,
+    match_columns,
+    name_key,
+)
 from tuneline.data.numbers import uses_decimal_comma
 from tuneline.errors import TunelineError, listed
 
@@ -33,6 +40,7 @@ class Table:
     source: str
     # How to read `1,234` in a column that holds no plainer number.
     decimal_comma: bool = False
+    is_workbook: bool = False
 
     def name(self, wanted: str) -> str:
         return match_columns([wanted], list(self.frame.columns), self.source)[0]
@@ -97,7 +105,7 @@ def _without_repeated_headers(frame: pd.DataFrame, column: str) -> pd.DataFrame:
     if not is_text(frame[column]):
         return frame
     suspects = frame[frame[column].isin([column, f"\ufeff{column}"])]
-    named = [name for name in frame.columns if not name.startswith("Unnamed: ")]
+    named = [name for name in frame.columns if not is_unnamed(name)]
     cells = suspects[named].to_numpy()
     repeats = [[str(cell).strip("\ufeff ") for cell in row] == named for row in cells]
     return frame.drop(index=suspects.index[repeats]) if any(repeats) else frame
@@ -141,7 +149,7 @@ def read_chunks(path: Path, wanted: Sequence[str], comma_before: bool = False) -
             if len(frame):
                 if decimal_comma is None:
                     decimal_comma = uses_decimal_comma(frame, delimiter, comma_before)
-                yield Table(frame, str(path), decimal_comma)
+                yield Table(frame, str(path), decimal_comma, path.suffix.lower() in EXCEL)
     except (OSError, EOFError, ValueError, zlib.error, pa.ArrowException) as error:
         reason = str(error).splitlines()[0][:200]
         raise TunelineError(f"Cannot read {path}: {reason}. Save or copy it again.") from None

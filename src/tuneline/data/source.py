@@ -10,7 +10,7 @@ import pandas as pd
 from tuneline.arrays import Array
 from tuneline.data.cells import Distinct, as_text
 from tuneline.data.dates import parse_dates
-from tuneline.data.header import match_columns, name_key
+from tuneline.data.header import is_unnamed, match_columns, name_key
 from tuneline.data.numbers import parse_numbers
 from tuneline.data.reader import Table, read_table, ready_made_files, without_totals
 from tuneline.data.target import Target, read_labels, read_numbers, read_target
@@ -76,7 +76,7 @@ def _read_part(
     table = read_table(path, [data.target])
     if like:
         # Both files then go by the training file's names.
-        wanted = [name for name in like.table.frame.columns if not name.startswith("Unnamed: ")]
+        wanted = [name for name in like.table.frame.columns if not is_unnamed(name)]
         wanted = [name for name in wanted if name_key(name) not in map(name_key, data.drop)]
         names = match_columns(wanted, list(table.frame.columns), path)
         table = replace(

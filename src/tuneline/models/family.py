@@ -11,7 +11,7 @@ import numpy as np
 
 from tuneline.arrays import Array, Arrays
 from tuneline.models.encoding import Style
-from tuneline.models.space import Choice, Dimension, Hyperparameters
+from tuneline.models.space import Choice, Dimension, Hyperparameters, Range, bounds, nearest
 
 # Encoded rows in. Out: a row of class probabilities for each, or a column of scaled numbers.
 Predict = Callable[[Array], Array]
@@ -28,6 +28,9 @@ class Tunable:
 
 CLASS_WEIGHT = Tunable(
     None, Choice((None, "balanced")), Choice((None,)), "null, or balanced to favour rare classes"
+)
+RAMPS = Tunable(
+    0, Range(0, 64, integer=True), Choice((0, 4, 12)), "also cut each number into pieces"
 )
 
 
@@ -53,11 +56,17 @@ class Family(ABC):
     tunables: Mapping[str, Tunable]
     # The hyperparameter that counts trees or epochs. One fit scores many values of it.
     grown: str | None = None
+    # The hyperparameter that counts copies which are averaged.
+    averaged: str | None = None
     # The first steps are too noisy to stop on.
     fewest_steps = 1
     depends_on_seed = True
     # Above 1 where another trial costs more, or gains less, than one of boosting.
     turns_per_trial = 1
+    # Whether its trials may be blended with another family's winner.
+    joins_others = True
+    # Their versions decide a fit, beside NumPy's and SciPy's.
+    packages: Sequence[str] = ("scikit-learn",)
     # Slow imports, made once before the workers fork.
     libraries: Sequence[str] = ()
 
@@ -80,13 +89,15 @@ class Family(ABC):
         steps: Sequence[int],
     ) -> Iterator[Array]:
         """Predictions for `inputs` at each of the rising `steps` of the grown hyperparameter."""
-        yield self.restore(self.fit(examples, values, seed, 1), 1)(inputs)
+        for step in steps:
+            size = {self.grown: step} if self.grown else {}
+            yield self.restore(self.fit(examples, values | size, seed, 1), 1)(inputs)
 
     def draft(
         self, values: Hyperparameters, space: Mapping[str, Dimension], rows: int
     ) -> Hyperparameters:
         """A cheaper model that ranks candidates as the final one would."""
-        return values
+        return values | ({self.grown: bounds(space[self.grown]).high} if self.grown else {})
 
     def review(
         self, predictions: list[Array], truths: list[Array], space: Mapping[str, Dimension]
@@ -98,7 +109,7 @@ class Family(ABC):
         self, values: Hyperparameters, steps: int, space: Mapping[str, Dimension]
     ) -> Hyperparameters:
         """The hyperparameters to ship, given the steps at which the draft was best."""
-        return values
+        return values | ({self.grown: nearest(space[self.grown], steps)} if self.grown else {})
 
     @property
     def settled(self) -> Sequence[str]:
@@ -113,6 +124,10 @@ class Family(ABC):
     @property
     def defaults(self) -> Hyperparameters:
         return {name: tunable.default for name, tunable in self.tunables.items()}
+
+    @property
+    def searched(self) -> dict[str, Dimension]:
+        return {name: tunable.searched for name, tunable in self.tunables.items()}
 
     def starts(self, rows: int, is_classifier: bool) -> list[Hyperparameters]:
         """Points that did well on other tables of this kind, from benchmarks/learn_starts.py."""

@@ -5,19 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tuneline.arrays import Array, Arrays
+from tuneline.arrays import Array, Arrays, prefixed, under
 from tuneline.data.dataset import TrainingRows
 from tuneline.models.encoding import Encoder, Style
 from tuneline.models.family import Examples, Family
 from tuneline.models.space import Hyperparameters
 
 CHUNK_CELLS = 1 << 21
-
-
-def _part(state: Arrays, prefix: str) -> Arrays:
-    return {
-        name.removeprefix(prefix): one for name, one in state.items() if name.startswith(prefix)
-    }
 
 
 def _decoded(outputs: Array, target: Arrays) -> Array:
@@ -62,8 +56,11 @@ class Encoded:
 
     def fit(self, family: Family, values: Hyperparameters, seed: int, threads: int) -> Arrays:
         state = family.fit(self.examples, values, seed, threads)
-        parts = {"encoder.": self.encoder.state, "target.": self.target, "family.": state}
-        return {prefix + name: one for prefix, part in parts.items() for name, one in part.items()}
+        return (
+            prefixed("encoder.", self.encoder.state)
+            | prefixed("target.", self.target)
+            | prefixed("family.", state)
+        )
 
     def grow(
         self,
@@ -83,9 +80,9 @@ class Fitted:
     """Predicts from the state that `Encoded.fit` returned."""
 
     def __init__(self, family: Family, state: Arrays, threads: int) -> None:
-        self._encoder = Encoder(_part(state, "encoder."))
-        self._target = _part(state, "target.")
-        self._predict = family.restore(_part(state, "family."), threads)
+        self._encoder = Encoder(under("encoder.", state))
+        self._target = under("target.", state)
+        self._predict = family.restore(under("family.", state), threads)
 
     def __call__(self, features: Array) -> Array:
         chunks = np.array_split(features, min(len(features), features.size // CHUNK_CELLS + 1))

@@ -15,12 +15,12 @@ from tuneline.data.reader import Table
 from tuneline.errors import TunelineError
 from tuneline.machine import usable_cores
 from tuneline.metrics.thresholds import predicted_classes
-from tuneline.models.fitting import Fitted
+from tuneline.models.family import Predict
 from tuneline.models.saved import SavedModel, load_model
 
 
 class Predictor:
-    def __init__(self, model: SavedModel, fitted: Fitted) -> None:
+    def __init__(self, model: SavedModel, fitted: Predict) -> None:
         self._fitted = fitted
         self.schema = model.schema
         self.reader = FeatureReader(model.schema.columns)

@@ -12,17 +12,10 @@ from tuneline.files import check_format, replacing
 from tuneline.models import storage
 from tuneline.models.families import FAMILIES
 from tuneline.models.families.custom import Custom
-from tuneline.models.fitting import Fitted
-from tuneline.models.space import Hyperparameters
+from tuneline.models.family import Predict
+from tuneline.models.recipe import Families, Member, Recipe, joined, restored
 
-FORMAT = 1
-
-
-@dataclass(frozen=True)
-class Recipe:
-    family: str
-    values: Hyperparameters
-    seed: int
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -42,22 +35,35 @@ class SavedModel:
             )
 
 
-def load_model(path: Path, trusted: Iterable[str], threads: int) -> tuple[SavedModel, Fitted]:
+def _families(model: SavedModel, trusted: Iterable[str], path: Path) -> Families:
+    families = dict(FAMILIES)
+    members = enumerate(model.recipe.members)
+    if own := [one.family for place, one in members if f"{place}.family.estimator" in model.state]:
+        families |= dict.fromkeys(own, Custom.for_loading(trusted))
+    if unknown := {member.family for member in model.recipe.members} - set(families):
+        raise TunelineError(f"{path} holds the family {min(unknown)!r}. Upgrade tuneline for it.")
+    return families
+
+
+def load_model(path: Path, trusted: Iterable[str], threads: int) -> tuple[SavedModel, Predict]:
     if not path.is_file():
         raise TunelineError(f"There is no model at {path}. Run `dvc repro`, or `dvc pull`.")
     try:
         stored = storage.loads(path.read_bytes())
         check_format(stored["format"], FORMAT, path)
         described = json.loads(stored["description"])
+        recipe, state = described["recipe"], stored["state"]
+        if stored["format"] == 1:
+            recipe["members"] = [{"family": recipe["family"], "values": recipe["values"]}]
+            state = joined([state])
         model = SavedModel(
-            Recipe(**described["recipe"]),
+            Recipe([Member(**member) for member in recipe["members"]], recipe["seed"]),
             Schema.from_dict(described["schema"]),
             described["threshold"],
             described["trained_on"],
-            stored["state"],
+            state,
         )
-        family = FAMILIES.get(model.recipe.family) or Custom.for_loading(trusted)
-        return model, Fitted(family, model.state, threads)
+        return model, restored(model.recipe, _families(model, trusted, path), state, threads)
     except storage.UntrustedError as error:
         raise TunelineError(f"{path}: {error}") from None
     except storage.DAMAGE:

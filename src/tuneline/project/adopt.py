@@ -8,6 +8,7 @@ from ruamel.yaml import YAML
 from tuneline import files, layout
 from tuneline.errors import TunelineError
 from tuneline.params import parse_params, read_params
+from tuneline.stages.results import described
 from tuneline.stages.settings import Settings
 
 
@@ -16,6 +17,7 @@ def adopt_winner() -> None:
     try:
         winner = json.loads(layout.TUNE_METRICS.read_bytes())
         family, values = winner["model"], dict(winner["hyperparameters"])
+        blend = list(winner.get("blend", []))
     except (OSError, ValueError, LookupError, TypeError):
         raise TunelineError(
             f"{layout.TUNE_METRICS} holds no winner. Run `dvc repro` first."
@@ -35,10 +37,12 @@ def adopt_winner() -> None:
         del section[name]
     for name, value in values.items():
         section[name] = value
+    blends = {**(train.get("blend") or {}), family: blend}
+    train["blend"] = {name: members for name, members in blends.items() if members}
     edited = io.BytesIO()
     editor.dump(tree, edited)
 
-    Settings.of(parse_params(edited.getvalue()))
+    recipe = Settings.of(parse_params(edited.getvalue())).recipes[family]
     with files.replacing(layout.PARAMS) as file:
         file.write(edited.getvalue())
-    print(f"train in {layout.PARAMS} is now the tuned {family}. Run `dvc repro`.")
+    print(f"train in {layout.PARAMS} is now the tuned {described(recipe)}. Run `dvc repro`.")

@@ -9,17 +9,23 @@ from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tuneline import __version__, files, layout
 from tuneline.console import say
+from tuneline.data.dataset import TrainingRows
 from tuneline.data.preparation import prepare_table
 from tuneline.errors import TunelineError, listed
 from tuneline.git import git, project_prefix
-from tuneline.params import validate_params
+from tuneline.params import EvaluateParams, ObjectiveParams, Params, TrainParams, validate_params
 from tuneline.project import pipeline
-from tuneline.project.params_file import params_text, suited_to
-from tuneline.stages.prepare import summary
+from tuneline.project.params_file import params_text
+from tuneline.stages.summary import summary
 
 DATA_FOLDER = Path("data")
+RARE_SHARE = 0.15
+LARGE_CELLS = 1_000_000
+LARGE_ROWS = 10_000
 
 
 def _dvc(*arguments: str, harmless: str | None = None) -> None:
@@ -89,6 +95,19 @@ def _add_lines(path: Path, lines: list[str]) -> None:
         file.write(b"".join(new) + old)
 
 
+def _suited_to(params: Params, rows: TrainingRows) -> Params:
+    """Starting values for the table's task and size."""
+    changes: dict[str, Any] = {}
+    if len(rows.schema.classes) == 2 and np.bincount(rows.target).min() < RARE_SHARE * len(
+        rows.target
+    ):
+        # At 0.5, a rare class is hardly ever predicted.
+        changes["objective"] = ObjectiveParams(threshold="f_beta")
+    if len(rows.target) > LARGE_ROWS or rows.features.size > LARGE_CELLS:
+        changes |= {"train": TrainParams(model="boosting"), "evaluate": EvaluateParams(refits=2)}
+    return params.model_copy(update=changes)
+
+
 def init_project(data: Path, columns: dict[str, Any], split: dict[str, Any]) -> None:
     prefix, place = project_prefix(), _place_for(data)
     folders = [Path(*[".."] * depth) for depth in range((prefix or "").count("/") + 1)]
@@ -111,7 +130,7 @@ def init_project(data: Path, columns: dict[str, Any], split: dict[str, Any]) -> 
     prepared = prepare_table(params.data, params.split)
     named = {"path": place.as_posix(), "target": prepared.training.schema.target}
     params = params.model_copy(update={"data": params.data.model_copy(update=named)})
-    planned[layout.PARAMS] = params_text(suited_to(params, prepared.training))
+    planned[layout.PARAMS] = params_text(_suited_to(params, prepared.training))
     print("\n".join(summary(prepared, params)))
 
     if prefix is None and git("init") is None:

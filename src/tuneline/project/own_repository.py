@@ -7,11 +7,14 @@ import ast
 from collections.abc import Iterator
 from pathlib import Path
 
-from tuneline import files
+from tuneline import files, layout
+from tuneline.params import DataParams, Params
+from tuneline.project.params_file import params_text
 from tuneline.project.pipeline import DVC_CONFIG, project_files
 from tuneline.search.optimisers import OPTIMISERS
 
 PACKAGE = Path(__file__).parent.parent
+CREDIT = DataParams(path="data/credit.csv", target="Status")
 # What these import inside their functions belongs to other commands.
 ENTRY_POINTS = ("tuneline", "tuneline.cli")
 # What a module loads by name, which no import statement shows.
@@ -52,7 +55,10 @@ def stage_code(stage: str) -> list[Path]:
 
 def own_files() -> dict[Path, str]:
     dvc_folder = Path(".dvc")
-    return project_files(stage_code, dvc_folder, "", ".") | {dvc_folder / "config": DVC_CONFIG}
+    return project_files(stage_code, dvc_folder, "", ".") | {
+        dvc_folder / "config": DVC_CONFIG,
+        layout.PARAMS: params_text(Params(data=CREDIT)),
+    }
 
 
 if __name__ == "__main__":

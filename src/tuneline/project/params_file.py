@@ -5,19 +5,13 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
-
-from tuneline.data.dataset import TrainingRows
 from tuneline.metrics.thresholds import EXAMPLES
 from tuneline.models.families import FAMILIES
 from tuneline.models.space import Dimension, Range
-from tuneline.params import EvaluateParams, ObjectiveParams, Params, TrainParams, typed
+from tuneline.params import Params, typed
 from tuneline.search.optimisers import OPTIMISERS
 
 COMMENT_COLUMN = 30
-RARE_SHARE = 0.15
-LARGE_CELLS = 1_000_000
-LARGE_ROWS = 10_000
 NOT_WORDS = ("null", "true", "false", "yes", "no", "on", "off", "y", "n")
 COMMENTS = {
     "data.path": "a table, or a folder with train.EXT and test.EXT",
@@ -34,8 +28,10 @@ COMMENTS = {
     "objective.beta": "the weight of recall in f_beta",
     "seed": "models and search; it never moves a row",
     "train.model": ", ".join(FAMILIES),
+    "train.blend": "models to average with; `tuneline adopt` fills this in",
     "tune.method": ", ".join(OPTIMISERS),
     "tune.in_flight": "candidates tried at once; raise it for many cores",
+    "tune.blend": "most trials to average; null: 4, or 1 on a large table",
     "tune.space": "a range, a list of choices, or one fixed value",
     "evaluate.refits": "refits under other seeds, to measure the noise of retraining",
     "custom": "your own models, as NAME: {estimator: sklearn.svm.SVC}",
@@ -44,19 +40,6 @@ COMMENTS = {
     for family in FAMILIES.values()
     for name, tunable in family.tunables.items()
 }
-
-
-def suited_to(params: Params, rows: TrainingRows) -> Params:
-    """Starting values for the table's task and size."""
-    changes: dict[str, Any] = {}
-    if len(rows.schema.classes) == 2 and np.bincount(rows.target).min() < RARE_SHARE * len(
-        rows.target
-    ):
-        # At 0.5, a rare class is hardly ever predicted.
-        changes["objective"] = ObjectiveParams(threshold="f_beta")
-    if len(rows.target) > LARGE_ROWS or rows.features.size > LARGE_CELLS:
-        changes |= {"train": TrainParams(model="boosting"), "evaluate": EvaluateParams(refits=2)}
-    return params.model_copy(update=changes)
 
 
 def _flow(value: Any) -> str:
@@ -92,6 +75,6 @@ def params_text(params: Params) -> str:
     tree["objective"]["threshold"] = typed(tree["objective"]["threshold"])
     for name, family in FAMILIES.items():
         tree["train"][name] = family.defaults
-        searched = {key: _searched(one.searched) for key, one in family.tunables.items()}
+        searched = {key: _searched(one) for key, one in family.searched.items()}
         tree["tune"]["space"][name] = searched
     return "\n".join("".join(f"{line}\n" for line in _lines({key: tree[key]})) for key in tree)

@@ -70,16 +70,24 @@ class Comparison:
 
     def is_idle(self, param: ParamChange) -> bool:
         """The param belongs to a family that the head does not use."""
-        trained = [_at(self.head.params, "train", "model") or TrainParams().model]
+        main = _at(self.head.params, "train", "model") or TrainParams().model
+        members = _at(self.head.params, "train", "blend", str(main))
+        members = members if isinstance(members, list) else []
+        blended = [_at(one, "model") for one in members]
+        trained = [main] + [
+            _at(one, "model") for one in members if _at(one, "hyperparameters") is None
+        ]
         tuned = _at(self.head.params, "tune", "models") or TuneParams().models
         tuned = tuned if isinstance(tuned, list) else [tuned]
         match param.path:
+            case ("train", "blend", family):
+                return bool(family != main)
             case ("train", family, _, *_):
                 return family not in trained
             case ("tune", "space", family, *_):
                 return family not in tuned
             case ("custom", family, *_):
-                return family not in trained + tuned
+                return family not in trained + tuned + blended
         return False
 
     @property

@@ -8,6 +8,7 @@ from typing import Any
 from tuneline import layout
 from tuneline.errors import TunelineError
 from tuneline.evidence import Evidence
+from tuneline.metrics.table import METRICS
 from tuneline.params import parse_yaml, typed
 from tuneline.review.revisions import Revision
 from tuneline.review.staleness import stale_against
@@ -42,6 +43,15 @@ def read_json(revision: Revision, paths: list[Path]) -> dict[Path, Any]:
     return found
 
 
+def _families(stored: dict[str, Any]) -> str:
+    names = [stored.get("model", "?"), *(member["model"] for member in stored.get("blend", []))]
+    return " + ".join(dict.fromkeys(names))
+
+
+def _scores(stored: dict[str, Any], key: str) -> dict[str, float]:
+    return {**stored.get(key, {}), **stored.get("optimistic_blend_cv", {})}
+
+
 def read_run(revision: Revision) -> Run | None:
     """None if the revision has no metrics."""
     params_path, evidence_path = layout.PARAMS.as_posix(), layout.UNCERTAINTY.as_posix()
@@ -49,10 +59,15 @@ def read_run(revision: Revision) -> Run | None:
     if len(found) < 2:
         return None
     evidence = Evidence.loads(found[evidence_path], f"{evidence_path} in {revision.name}")
+    if evidence.objective not in METRICS:
+        raise TunelineError(
+            f"{revision.name} has the objective {evidence.objective!r}, which this tuneline "
+            "does not know. Upgrade tuneline."
+        )
     params = typed(parse_yaml(found[params_path], f"{params_path} in {revision.name}"))
     stored = read_json(revision, [path for path, _ in CV_KEYS.values()])
     validated = {
-        model: Validated(stored[path].get("model", "?"), stored[path].get(key, {}))
+        model: Validated(_families(stored[path]), _scores(stored[path], key))
         for model, (path, key) in CV_KEYS.items()
         if isinstance(stored.get(path), dict)
     }

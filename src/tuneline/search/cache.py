@@ -16,11 +16,12 @@ import tuneline
 from tuneline.arrays import Arrays, digest
 from tuneline.errors import TunelineError
 from tuneline.files import replacing
+from tuneline.models.families import FAMILIES
 from tuneline.models.storage import DAMAGE
 from tuneline.search.fits import Fit
 
 MOST_BYTES = 1_000_000_000
-LIBRARIES = ("numpy", "scipy", "scikit-learn", "lightgbm")
+PACKAGES = sorted({"numpy", "scipy"}.union(*(one.packages for one in FAMILIES.values())))
 DECIDING_CODE = (
     "arrays.py",
     "data/dataset.py",
@@ -36,7 +37,7 @@ def code_digest() -> str:
     package = Path(tuneline.__file__).parent
     sources = sorted(path for pattern in DECIDING_CODE for path in package.glob(pattern))
     return digest(
-        tuneline.__version__, *map(version, LIBRARIES), *(path.read_bytes() for path in sources)
+        tuneline.__version__, *map(version, PACKAGES), *(path.read_bytes() for path in sources)
     )
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from tuneline.arrays import Array, Arrays
 from tuneline.data.dataset import TrainingRows
 from tuneline.metrics.jackknife import jackknife_variance
 from tuneline.metrics.objective import Objective, OutOfFold
-from tuneline.metrics.outcomes import UndefinedError
+from tuneline.metrics.outcomes import Classified, UndefinedError
 from tuneline.models.family import Family
 from tuneline.models.space import Dimension, Hyperparameters
 from tuneline.search.fits import validation_rows
@@ -55,6 +55,11 @@ class Standing:
     settled: Hyperparameters
     out_of_fold: OutOfFold
 
+    @property
+    def predictions(self) -> Array:
+        pooled = self.out_of_fold.pooled
+        return pooled.scored if isinstance(pooled, Classified) else pooled.predicted
+
 
 @dataclass(eq=False)
 class Trial:
@@ -79,6 +84,11 @@ class Trial:
         standing = self.standings[-1]
         assert standing is not None
         return standing
+
+    def resumed(self) -> "Trial":
+        """A copy of a dropped trial that goes on, with no rival to drop it."""
+        copy = replace(self, results=dict(self.results), standings=list(self.standings))
+        return replace(copy, rivals=[], state="running", heard=False)
 
     def gap_to(self, other: "Trial") -> tuple[float, float]:
         """How far behind this trial is at its last rung, and the standard error of that."""

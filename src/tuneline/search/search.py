@@ -20,13 +20,17 @@ from tuneline.search.racing import Judge, Trial
 from tuneline.search.stopping import earliest_step
 from tuneline.search.workers import Workers
 
+# The first trials are the most varied, and so the most use to a blend.
+EARLY_TRIALS = 16
+
 
 class Search:
     def __init__(
         self, workers: Workers, contenders: Sequence[Contender], objective: Objective, seed: int
     ) -> None:
-        self._workers, self._objective, self._seed = workers, objective, seed
-        self._judge = Judge(workers.rows, objective)
+        self._workers, self.objective, self.seed = workers, objective, seed
+        self.rows = workers.rows
+        self._judge = Judge(self.rows, objective)
         self.contenders = {contender.family.name: contender for contender in contenders}
         self._open = list(contenders)
         self._running: dict[Future[Arrays], tuple[Trial, int]] = {}
@@ -46,11 +50,7 @@ class Search:
             for trial in flying:
                 self._advance(trial)
             if flying[0].state == "running":
-                for future in wait(self._running, return_when=FIRST_COMPLETED).done:
-                    trial, rung = self._running.pop(future)
-                    result = self._workers.result(future)
-                    if not trial.heard:
-                        trial.results[rung] = result
+                self._collect()
             else:
                 self._hear(flying[0])
                 heard(flying.popleft())
@@ -59,6 +59,30 @@ class Search:
                 f"Every trial failed. The first one's reason: {self.trials[0].reason}"
             )
         return self.leader
+
+    @property
+    def remembered(self) -> list[Trial]:
+        """The trials whose predictions are kept: the early ones, and each family's best."""
+        bests = [one.best for one in self.contenders.values() if one.best]
+        early = [one for one in self.trials[:EARLY_TRIALS] if one.state != "failed"]
+        return list(dict.fromkeys(early + [one for one in bests if one.state == "complete"]))
+
+    def finished(self, trials: Sequence[Trial]) -> list[Trial]:
+        """Remembered trials as they would have ended undropped. The search's record stays."""
+        resumed = [trial.resumed() if trial.state == "dropped" else trial for trial in trials]
+        while True:
+            for trial in resumed:
+                self._advance(trial)
+            if all(trial.state != "running" for trial in resumed):
+                return [trial for trial in resumed if trial.state == "complete"]
+            self._collect()
+
+    def _collect(self) -> None:
+        for future in wait(self._running, return_when=FIRST_COMPLETED).done:
+            trial, rung = self._running.pop(future)
+            result = self._workers.result(future)
+            if not trial.heard:
+                trial.results[rung] = result
 
     def _propose(self) -> Trial | None:
         while self._open:
@@ -82,11 +106,11 @@ class Search:
 
     def _submit(self, trial: Trial, rungs: int) -> None:
         space = self.contenders[trial.family.name].dimensions
-        draft = trial.family.draft(trial.values, space, len(self._workers.rows.target))
+        draft = trial.family.draft(trial.values, space, len(self.rows.target))
         earliest = earliest_step(trial.family, trial.values, draft, space)
         for number in range(trial.submitted, rungs):
             rung = self._judge.rungs[number]
-            fit = Fit(trial.family, draft, self._seed, rung.fold, rung.rows, earliest)
+            fit = Fit(trial.family, draft, self.seed, rung.fold, rung.rows, earliest)
             self._running[self._workers.submit(fit)] = trial, number
         trial.submitted = max(trial.submitted, rungs)
 
@@ -117,7 +141,7 @@ class Search:
             except UndefinedError as undefined:
                 trial.standings.append(None)
                 trial.reason = (
-                    f"{self._objective.metric.name} is undefined: {undefined}" if is_last else None
+                    f"{self.objective.metric.name} is undefined: {undefined}" if is_last else None
                 )
         if trial.reason or is_last:
             trial.state = "failed" if trial.reason else "complete"
@@ -134,9 +158,11 @@ class Search:
             contender.best = trial
         contender.optimiser.tell(trial.point, trial.loss)
         trial.heard = True
-        # Only a family's best can be a later trial's rival, so the others' predictions can go.
-        trial.results.clear()
-        if trial not in (contender.best, contender.first, self.leader):
+        # Only a family's best can be a later trial's rival, so most other predictions can go.
+        is_early = trial.number <= EARLY_TRIALS
+        if not (is_early and trial.state == "dropped"):
+            trial.results.clear()
+        if not (is_early or trial in (contender.best, contender.first, self.leader)):
             trial.standings.clear()
 
     def final_values(self, trial: Trial) -> Hyperparameters:

@@ -33,8 +33,8 @@ def earliest_step(
     return steps[shipped.count(shipped[0]) - 1]
 
 
-def _smooth_loss(truth: Array, predictions: Array, balanced: bool) -> float:
-    """What stopping watches: unlike AUC or accuracy, it moves with every step."""
+def smooth_loss(truth: Array, predictions: Array, balanced: bool) -> float:
+    """What stopping and blending watch: unlike AUC or accuracy, it moves with every step."""
     if predictions.ndim == 1:
         return float(np.square(truth - predictions).mean())
     weights = 1 / np.bincount(truth)[truth] if balanced else None
@@ -51,7 +51,7 @@ def stop_early(
         if not np.isfinite(predictions).all():
             raise ValueError("the predictions are not finite")
         recent = [*recent[1 - KEPT_STEPS :], predictions]
-        losses.append(_smooth_loss(truth, predictions, balanced))
+        losses.append(smooth_loss(truth, predictions, balanced))
         before = min(losses[:-PATIENCE], default=np.inf)
         if step >= fewest and min(losses[-PATIENCE:]) > before * (1 - REAL_GAIN):
             break

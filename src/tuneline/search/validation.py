@@ -1,7 +1,8 @@
 """Cross-validating and fitting fixed hyperparameters: what train, tune and evaluate share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,8 +11,7 @@ from tuneline.data.dataset import TrainingRows
 from tuneline.errors import TunelineError
 from tuneline.machine import usable_cores
 from tuneline.metrics.objective import Objective, OutOfFold
-from tuneline.models.family import Family
-from tuneline.models.space import Hyperparameters
+from tuneline.models.recipe import Families, Recipe, joined
 from tuneline.search.fits import Fit, failure, validation_rows
 from tuneline.search.workers import Workers
 
@@ -19,6 +19,8 @@ from tuneline.search.workers import Workers
 ENOUGH_ROWS = 20_000
 # Rows outside the largest class, which are what a rare class's scores rest on.
 ENOUGH_RARE_ROWS = 200
+# Members of one family must not make the same random draws.
+MEMBER_SEED_STEP = 10_007
 
 
 def folds_to_use(rows: TrainingRows, enough: int = ENOUGH_ROWS) -> list[int]:
@@ -32,37 +34,50 @@ def folds_to_use(rows: TrainingRows, enough: int = ENOUGH_ROWS) -> list[int]:
     return list(range(len(sizes)))[::-1][:count]
 
 
+def _fits(families: Families, recipe: Recipe) -> Iterator[Fit]:
+    for place, member in enumerate(recipe.members):
+        family = families[member.family]
+        seed = (recipe.seed + place * MEMBER_SEED_STEP) % 2**31
+        yield Fit(family, member.values, seed if family.depends_on_seed else 0)
+
+
 class Training:
-    """A model being fitted on all the training rows and, if needed, on the folds."""
+    """A recipe being fitted on all the training rows and, if needed, on the folds."""
 
     def __init__(
         self,
         workers: Workers,
-        family: Family,
-        values: Hyperparameters,
-        seed: int,
+        families: Families,
+        recipe: Recipe,
         objective: Objective,
         validate: bool = False,
         alone: bool = True,
     ) -> None:
-        self._workers, self._family, self._objective = workers, family, objective
+        self._workers, self.recipe, self._objective = workers, recipe, objective
         self._folds = folds_to_use(workers.rows) if validate or objective.rule.name else []
-        threads = usable_cores() if alone and not self._folds else 1
-        self._whole = workers.submit(Fit(family, values, seed), threads)
-        self._parts = [workers.submit(Fit(family, values, seed, fold)) for fold in self._folds]
+        cores = usable_cores() if alone and not self._folds else 1
+        fits = list(_fits(families, recipe))
+        self._whole = [workers.submit(fit, max(1, cores // len(fits))) for fit in fits]
+        self._parts = [
+            [workers.submit(replace(fit, fold=fold)) for fit in fits] for fold in self._folds
+        ]
 
-    def _results(self, futures: Sequence[Future[Arrays]]) -> list[Arrays]:
-        results = list(map(self._workers.result, futures))
-        for reason in filter(None, map(failure, results)):
-            raise TunelineError(
-                f"Fitting {self._family.name} failed: {reason}. Check its hyperparameters."
-            )
-        return results
+    def _results(self, futures: Sequence[Future[Arrays]]) -> Iterator[Arrays]:
+        for member, future in zip(self.recipe.members, futures, strict=True):
+            result = self._workers.result(future)
+            if reason := failure(result):
+                raise TunelineError(
+                    f"Fitting {member.family} failed: {reason}. Check its hyperparameters."
+                )
+            yield result
 
     def out_of_fold(self) -> OutOfFold:
         rows = self._workers.rows
         truths = [rows.target[validation_rows(rows, fold)] for fold in self._folds]
-        predictions = [result["predictions"][-1] for result in self._results(self._parts)]
+        predictions = [
+            self.recipe.mean(result["predictions"][-1] for result in self._results(futures))
+            for futures in self._parts
+        ]
         return self._objective.out_of_fold(truths, predictions)
 
     def threshold(self) -> float:
@@ -73,4 +88,4 @@ class Training:
         )
 
     def state(self) -> Arrays:
-        return self._results([self._whole])[0]
+        return joined(self._results(self._whole))

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from typing import Any, cast
+from typing import Any
 
 from tuneline.arrays import Arrays
 from tuneline.data.dataset import TrainingRows
@@ -46,21 +46,6 @@ def _finished(result: Arrays) -> Future[Arrays]:
     return future
 
 
-def _import_libraries(families: Iterable[Family]) -> None:
-    """LightGBM imports in a seventh of the time without the extras that nothing has needed yet."""
-    libraries = {library for family in families for library in family.libraries}
-    for library in sorted(libraries - {"lightgbm"}):
-        importlib.import_module(library)
-    if "lightgbm" in libraries:
-        hidden = [] if "sklearn" in sys.modules else {"sklearn", "pandas"} - set(sys.modules)
-        sys.modules.update(dict.fromkeys(hidden, cast(Any, None)))
-        try:
-            importlib.import_module("lightgbm")
-        finally:
-            for name in hidden:
-                del sys.modules[name]
-
-
 @contextmanager
 def _this_machine(rows: TrainingRows, families: Iterable[Family]) -> Iterator[Submit]:
     if usable_cores() == 1:
@@ -68,7 +53,8 @@ def _this_machine(rows: TrainingRows, families: Iterable[Family]) -> Iterator[Su
         yield lambda fit, threads: _finished(fitter(fit))
         return
     # Forked workers share the table and the imports. Only Linux forks safely.
-    _import_libraries(families)
+    for library in sorted({library for family in families for library in family.libraries}):
+        importlib.import_module(library)
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     pool = ProcessPoolExecutor(usable_cores(), context, _start_worker, (rows,))
     others = set(multiprocessing.active_children())

@@ -19,13 +19,13 @@ from tuneline.metrics.phrases import gains, metric_rows
 from tuneline.metrics.probabilities import log_losses
 from tuneline.metrics.regression import absolute_loss
 from tuneline.metrics.table import METRICS, Scores, binary_counts, score
-from tuneline.models.fitting import Fitted
+from tuneline.models.family import Predict
 from tuneline.models.saved import SavedModel, load_model
 from tuneline.search.workers import Workers
 from tuneline.stages.scoring import Scorer, start_refits
 from tuneline.stages.settings import Settings, read_settings
 
-Models = dict[str, tuple[SavedModel, Fitted]]
+Models = dict[str, tuple[SavedModel, Predict]]
 
 
 def run() -> None:
@@ -34,18 +34,20 @@ def run() -> None:
     test = load_rows(layout.TEST_ROWS, HeldOutRows)
     objective = settings.objective(len(rows.schema.classes))
     scorer, models = Scorer(rows, test, objective), _load_models(settings, rows)
-    families = {name: settings.families[one.recipe.family] for name, (one, _) in models.items()}
+    families = settings.families
 
-    with Workers(rows, families.values()) as workers:
+    with Workers(
+        rows, settings.families_of(model.recipe for model, _ in models.values())
+    ) as workers:
         count = settings.params.evaluate.refits
         running = {
-            name: start_refits(workers, families[name], model.recipe, objective, count)
+            name: start_refits(workers, families, model.recipe, objective, count)
             for name, (model, _) in models.items()
         }
         outcomes = {name: scorer.outcome(fit, one.threshold) for name, (one, fit) in models.items()}
         plots = _plots(scorer, models, outcomes)
         refits = {
-            name: [scorer.refitted(families[name], refit) for refit in trainings]
+            name: [scorer.refitted(families, refit) for refit in trainings]
             for name, trainings in running.items()
         }
     write_csv(layout.TEST_PREDICTIONS, [list(_prediction_columns(test, outcomes))])
@@ -83,7 +85,8 @@ def _load_models(settings: Settings, rows: TrainingRows) -> Models:
     models = {}
     for name, path in layout.MODELS.items():
         models[name] = model, _ = load_model(path, settings.trusted(), usable_cores())
-        if model.trained_on != rows.fingerprint or model.recipe.family not in settings.families:
+        is_known = all(member.family in settings.families for member in model.recipe.members)
+        if model.trained_on != rows.fingerprint or not is_known:
             raise TunelineError(f"{path} comes from other rows or params. Run `dvc repro`.")
     return models
 

@@ -1,22 +1,11 @@
 """Read and check the table, type its columns, and fix the test rows and the folds."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-
-import numpy as np
-
 from tuneline import layout
-from tuneline.arrays import digest
-from tuneline.console import number
-from tuneline.data.dataset import HeldOutRows, Origin, save_rows
-from tuneline.data.preparation import Prepared, prepare_table
-from tuneline.data.splits import TEST
-from tuneline.errors import counted, listed
-from tuneline.metrics.jackknife import hashed_buckets, period_buckets
-from tuneline.params import Params
+from tuneline.data.dataset import save_rows
+from tuneline.data.preparation import prepare_table
+from tuneline.stages.held_out import held_out
 from tuneline.stages.settings import read_settings
-
-OPENING_GROWTH = 1.2
+from tuneline.stages.summary import summary
 
 
 def run() -> None:
@@ -26,71 +15,3 @@ def run() -> None:
     save_rows(layout.TRAINING_ROWS, prepared.training)
     save_rows(layout.TEST_ROWS, held_out(prepared, settings.params))
     print("\n".join(summary(prepared, settings.params)))
-
-
-def held_out(prepared: Prepared, params: Params) -> HeldOutRows:
-    tested, target = prepared.places == TEST, prepared.target
-    buckets, periods = hashed_buckets(prepared.units[tested]), None
-    if prepared.times is not None:
-        times = prepared.times[tested]
-        buckets = period_buckets(times)
-        periods = digest(np.array([times[buckets == one].min() for one in np.unique(buckets)]))
-    truth = target.values[tested].astype(prepared.training.target.dtype)
-    lengths = 16 * OPENING_GROWTH ** np.arange(100)
-    origin = Origin(
-        table=prepared.table_digest,
-        test_rows=digest(np.sort(prepared.units[tested])),
-        key=params.split.group or params.data.id,
-        rows=len(tested),
-        openings=[
-            digest(target.values[: int(rows)])[:6] for rows in lengths[lengths <= len(tested)]
-        ],
-        periods=periods,
-    )
-    names = prepared.names[tested].astype("str").tolist()
-    return HeldOutRows(prepared.test_features, truth, target.classes, names, buckets, origin)
-
-
-def _task(prepared: Prepared) -> Iterator[str]:
-    schema, target = prepared.training.schema, prepared.training.target
-    if not schema.classes:
-        span = f"from {number(target.min())} to {number(target.max())}"
-        yield f"Task: regression of {schema.target!r}, {span}"
-        return
-    positive = f", positive class {schema.classes[1]!r}" if len(schema.classes) == 2 else ""
-    yield f"Task: classification of {schema.target!r}, {len(schema.classes)} classes{positive}"
-    counts = np.bincount(target)
-    largest = np.argsort(-counts, kind="stable")
-    shares = [f"{schema.classes[one]!r} {counts[one] / len(target):.1%}" for one in largest[:12]]
-    yield f"Class shares: {', '.join(shares)}{', ...' * (len(counts) > 12)}"
-    folds = int(prepared.training.folds.max()) + 1
-    if rare := [schema.classes[one] for one in largest if counts[one] < folds]:
-        yield f"Classes with fewer training rows than folds: {listed(rare)}"
-    if unseen := prepared.target.classes[len(schema.classes) :]:
-        yield f"Classes that only test rows have, which count as errors: {listed(unseen)}"
-
-
-def summary(prepared: Prepared, params: Params) -> Iterator[str]:
-    """What was understood, in a few lines."""
-    yield from _task(prepared)
-    training, split = prepared.training, params.split
-    ways = [f"by group {split.group!r}"] * bool(split.group) + [f"by time {split.time!r}"] * bool(
-        split.time
-    )
-    way = " and ".join(ways) or ("stratified" if training.schema.classes else "at random")
-    yield (
-        f"Rows: {len(training.target):,} to train on in {training.folds.max() + 1} folds, "
-        f"{len(prepared.test_features):,} to test on, split {way}"
-    )
-    kinds, reasons = defaultdict(list), defaultdict(list)
-    for column in training.schema.columns:
-        kinds[column.kind].append(column.name)
-    for name, reason in prepared.columns_left_out.items():
-        reasons[reason].append(name)
-    for kind, names in sorted(kinds.items()):
-        yield f"{kind.capitalize()} columns: {listed(names, 40)}"
-    for reason, names in reasons.items():
-        yield f"Left out ({reason}): {listed(names, 40)}"
-    for reason, count in prepared.rows_left_out.items():
-        yield f"Left out ({reason}): {counted(count, 'row')}"
-    yield from prepared.notes

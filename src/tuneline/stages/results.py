@@ -1,6 +1,5 @@
 """What train and tune both write."""
 
-from contextlib import suppress
 from pathlib import Path
 
 from tuneline.console import number, say
@@ -9,24 +8,36 @@ from tuneline.files import rounded
 from tuneline.metrics.objective import Objective, OutOfFold
 from tuneline.metrics.outcomes import Classified, UndefinedError
 from tuneline.metrics.table import metrics_for
-from tuneline.models.saved import Recipe, SavedModel
+from tuneline.models.recipe import Recipe
+from tuneline.models.saved import SavedModel
 from tuneline.search.validation import Training
 
 
 def cross_validated_scores(out_of_fold: OutOfFold) -> dict[str, float]:
     scores = {}
     for name, metric in metrics_for(type(out_of_fold.pooled)).items():
-        with suppress(UndefinedError):
+        try:
             scores[name] = rounded(out_of_fold.value(metric))
+        except UndefinedError as reason:
+            say(f"Cross-validated {name} is left out, since {reason}.")
     return scores
 
 
+def described(recipe: Recipe) -> str:
+    """Such as `boosting`, or `boosting 75% + mlp 25%`."""
+    if len(recipe.members) == 1:
+        return recipe.main.family
+    return " + ".join(f"{member.family} {member.share:.0%}" for member in recipe.members)
+
+
 def save_model(
-    path: Path, recipe: Recipe, training: Training, rows: TrainingRows, objective: Objective
+    path: Path, training: Training, rows: TrainingRows, objective: Objective
 ) -> dict[str, float]:
     """Save the model, and return its threshold, if it has one, as a metric."""
     threshold = training.threshold()
-    SavedModel(recipe, rows.schema, threshold, rows.fingerprint, training.state()).save(path)
+    SavedModel(training.recipe, rows.schema, threshold, rows.fingerprint, training.state()).save(
+        path
+    )
     if objective.rule.name and isinstance(pooled := training.out_of_fold().pooled, Classified):
         reached = objective.rule.shortfall(pooled.confusion)
         if reached is not None:

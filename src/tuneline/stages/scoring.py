@@ -1,7 +1,7 @@
 """Scoring saved models, their refits and the baseline on the test rows."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,10 +11,9 @@ from tuneline.machine import usable_cores
 from tuneline.metrics.objective import Objective, outcome_of
 from tuneline.metrics.outcomes import Outcome, UndefinedError
 from tuneline.metrics.thresholds import DEFAULT_THRESHOLD
-from tuneline.models.family import Family
-from tuneline.models.fitting import Fitted
+from tuneline.models.family import Predict
 from tuneline.models.importance import permutation_importance
-from tuneline.models.saved import Recipe
+from tuneline.models.recipe import Families, Recipe, restored
 from tuneline.params import typed
 from tuneline.search.validation import Training
 from tuneline.search.workers import Workers
@@ -24,12 +23,17 @@ SEED_STEP = 1_000_003
 
 
 def start_refits(
-    workers: Workers, family: Family, recipe: Recipe, objective: Objective, count: int
+    workers: Workers, families: Families, recipe: Recipe, objective: Objective, count: int
 ) -> list[Training]:
+    if not any(families[member.family].depends_on_seed for member in recipe.members):
+        return []
+    members = [
+        replace(one, values=families[one.family].defaults | typed(one.values))
+        for one in recipe.members
+    ]
     seeds = [(recipe.seed + SEED_STEP * (number + 1)) % 2**31 for number in range(count)]
     return [
-        Training(workers, family, typed(recipe.values), seed, objective, alone=False)
-        for seed in (seeds if family.depends_on_seed else [])
+        Training(workers, families, Recipe(members, seed), objective, alone=False) for seed in seeds
     ]
 
 
@@ -45,11 +49,12 @@ class Scorer:
             outputs = np.pad(outputs, [(0, 0), (0, len(self.test.classes) - outputs.shape[1])])
         return outcome_of(truth, outputs, threshold, self.objective.beta)
 
-    def outcome(self, fitted: Fitted, threshold: float) -> Outcome:
+    def outcome(self, fitted: Predict, threshold: float) -> Outcome:
         return self._outcome(self.test.target, fitted(self.test.features), threshold)
 
-    def refitted(self, family: Family, refit: Training) -> Outcome:
-        return self.outcome(Fitted(family, refit.state(), usable_cores()), refit.threshold())
+    def refitted(self, families: Families, refit: Training) -> Outcome:
+        fitted = restored(refit.recipe, families, refit.state(), usable_cores())
+        return self.outcome(fitted, refit.threshold())
 
     def baseline(self) -> Outcome:
         """No skill: the training rows' mean, or their class shares and commonest class."""
@@ -58,7 +63,7 @@ class Scorer:
         outputs = np.repeat([usual], len(self.test.target), axis=0)
         return self._outcome(self.test.target, outputs, DEFAULT_THRESHOLD)
 
-    def importance(self, fitted: Fitted, threshold: float) -> dict[str, float]:
+    def importance(self, fitted: Predict, threshold: float) -> dict[str, float]:
         metric, test = self.objective.metric, self.test
 
         def loss(features: Array, truth: Array) -> float:

@@ -1,6 +1,6 @@
 """params.yaml, checked in full against the families, metrics and optimisers that exist."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -12,8 +12,9 @@ from tuneline.metrics.objective import Objective
 from tuneline.models.families import FAMILIES
 from tuneline.models.families.custom import Custom
 from tuneline.models.family import Family
+from tuneline.models.recipe import Families, Member, Recipe
 from tuneline.models.space import Dimension, Hyperparameters, Range, parse_dimension
-from tuneline.params import Params, bad_param, read_params, typed
+from tuneline.params import Params, TrainParams, bad_param, read_params, typed
 from tuneline.search.optimisers import OPTIMISERS
 
 
@@ -39,8 +40,7 @@ def _section(key: str, content: object, family: Family) -> dict[str, Any]:
     return {str(name): typed(value) for name, value in (content or {}).items()}
 
 
-def _values(family: Family, content: object) -> Hyperparameters:
-    key = f"train.{family.name}"
+def _values(key: str, family: Family, content: object) -> Hyperparameters:
     values = family.defaults | _section(key, content, family)
     for name, tunable in family.tunables.items():
         with _checking(f"{key}.{name}"):
@@ -48,9 +48,31 @@ def _values(family: Family, content: object) -> Hyperparameters:
     return values
 
 
+def _recipe(name: str, params: Params, families: Families) -> Recipe:
+    """What `train` fits if `train.model` is this family."""
+
+    def usual(name: str) -> Hyperparameters:
+        return _values(f"train.{name}", families[name], (params.train.model_extra or {}).get(name))
+
+    others = []
+    for place, member in enumerate(params.train.blend.get(name, [])):
+        key, given = f"train.blend.{name}.{place}", member.hyperparameters
+        _known(f"{key}.model", member.model, families, "model")
+        values = (
+            usual(member.model)
+            if given is None
+            else _values(f"{key}.hyperparameters", families[member.model], given)
+        )
+        others.append(Member(member.model, values, member.share))
+    recipe = Recipe.of(name, usual(name), others, params.seed)
+    if round(recipe.main.share, 9) <= 0:
+        raise bad_param(f"train.blend.{name}", f"the shares leave none for {name}. Lower them.")
+    return recipe
+
+
 def _dimensions(family: Family, content: object) -> dict[str, Dimension]:
     key = f"tune.space.{family.name}"
-    dimensions = {name: tunable.searched for name, tunable in family.tunables.items()}
+    dimensions = family.searched
     for name, spec in _section(key, content, family).items():
         usual, tunable = dimensions.get(name), family.tunables.get(name)
         with _checking(f"{key}.{name}"):
@@ -63,14 +85,14 @@ def _dimensions(family: Family, content: object) -> dict[str, Dimension]:
 class Settings:
     params: Params
     families: dict[str, Family]
-    values: dict[str, Hyperparameters]
+    recipes: dict[str, Recipe]
     spaces: dict[str, dict[str, Dimension]]
 
     @classmethod
     def of(cls, params: Params) -> "Settings":
         families = dict(FAMILIES)
         for name, custom in params.custom.items():
-            if name in FAMILIES or name == "model" or not name.isidentifier():
+            if name in FAMILIES or name in TrainParams.model_fields or not name.isidentifier():
                 raise bad_param(f"custom.{name}", "choose another name, of letters and digits.")
             families[name] = Custom(name, custom.estimator, typed(custom.arguments), custom.trust)
         trained = params.train.model_extra or {}
@@ -81,7 +103,9 @@ class Settings:
             for name in names:
                 _known(key, name, families, "model")
         for name in trained:
-            _known(f"train.{name}", name, {"model": None, **families}, "key")
+            _known(f"train.{name}", name, TrainParams.model_fields | families, "key")
+        for name in params.train.blend:
+            _known(f"train.blend.{name}", name, families, "model")
         for name in params.tune.space:
             _known(f"tune.space.{name}", name, families, "model")
         _known("tune.method", params.tune.method, OPTIMISERS, "method")
@@ -89,17 +113,21 @@ class Settings:
         return cls(
             params,
             families,
-            {name: _values(one, trained.get(name)) for name, one in families.items()},
+            {name: _recipe(name, params, families) for name in families},
             {name: _dimensions(one, params.tune.space.get(name)) for name, one in families.items()},
         )
 
     def objective(self, classes: int) -> Objective:
         """Check all that depends on the task. `classes` is 0 for regression."""
-        for name in {self.params.train.model, *self.params.tune.models}:
-            if isinstance(family := self.families[name], Custom):
-                with _checking(f"custom.{name}"):
-                    family.check([*self.values[name], *self.spaces[name]], classes > 0)
+        used = [*self.recipes[self.params.train.model].members]
+        for member in used + [self.recipes[name].main for name in self.params.tune.models]:
+            if isinstance(family := self.families[member.family], Custom):
+                with _checking(f"custom.{family.name}"):
+                    family.check([*member.values, *self.spaces[family.name]], classes > 0)
         return Objective.from_params(self.params.objective, classes)
+
+    def families_of(self, recipes: Iterable[Recipe]) -> list[Family]:
+        return [self.families[member.family] for one in recipes for member in one.members]
 
     def trusted(self) -> Iterator[str]:
         """The extra types that the user has vouched for, in `trust` or by naming an estimator."""

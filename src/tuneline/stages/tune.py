@@ -1,4 +1,4 @@
-"""Search for hyperparameters on the same folds as train, and refit the winner."""
+"""Search for hyperparameters on the same folds as train, and refit the best blend."""
 
 import json
 from typing import Any
@@ -9,14 +9,14 @@ from tuneline.console import number, print_table, progress, say
 from tuneline.data.dataset import TrainingRows, load_rows
 from tuneline.errors import counted
 from tuneline.metrics.table import Metric
-from tuneline.models.saved import Recipe
 from tuneline.models.space import Hyperparameters
+from tuneline.search.blending import blend
 from tuneline.search.proposals import Contender
 from tuneline.search.racing import Trial
 from tuneline.search.search import Search
 from tuneline.search.validation import Training
 from tuneline.search.workers import Workers
-from tuneline.stages.results import cross_validated_scores, save_model
+from tuneline.stages.results import cross_validated_scores, described, save_model
 from tuneline.stages.settings import Settings, read_settings
 
 MOST_PLOTTED_TRIALS = 300
@@ -27,27 +27,30 @@ def run() -> None:
     params = settings.params
     rows = load_rows(layout.TRAINING_ROWS, TrainingRows)
     objective = settings.objective(len(rows.schema.classes))
-    metric, entrants = objective.metric, contenders(settings, rows)
+    metric, families = objective.metric, map(settings.families.__getitem__, params.tune.models)
 
-    with Workers(rows, [contender.family for contender in entrants]) as workers:
-        search = Search(workers, entrants, objective, params.seed)
+    with Workers(rows, families) as workers:
+        search = search_for(settings, workers)
         with progress(params.tune.trials) as update:
             winner = search.run(
                 params.tune.trials,
                 params.tune.in_flight,
                 lambda trial: update(trial.number, _status(search.leader, metric)),
             )
-        recipe = Recipe(winner.family.name, search.final_values(winner), params.seed)
-        training = Training(workers, winner.family, recipe.values, recipe.seed, objective)
-        threshold = save_model(layout.MODELS["tuned"], recipe, training, rows, objective)
+        blended = blend(search, winner, params.tune.blend)
+        recipe = blended.recipe
+        training = Training(workers, settings.families, recipe, objective)
+        threshold = save_model(layout.MODELS["tuned"], training, rows, objective)
 
     files.write_json(
         layout.TUNE_METRICS,
         {
-            "model": recipe.family,
-            "hyperparameters": recipe.values,
+            "model": recipe.main.family,
+            "hyperparameters": recipe.main.values,
             **threshold,
             "optimistic_cv": cross_validated_scores(winner.standing.out_of_fold),
+            "optimistic_blend_cv": {metric.name: files.rounded(blended.score)},
+            "blend": recipe.blend,
         },
     )
     files.write_plot(layout.SEARCH_PLOT, _trial_records(search.trials, metric))
@@ -56,11 +59,13 @@ def run() -> None:
         say(f"{counted(len(failed), 'trial')} failed. {first}")
     say(f"{counted(workers.fitted, 'new fit')}, and {workers.reused:,} from the cache.")
     _print_best(search, metric)
+    score = f"{metric.name} {number(blended.score)} (optimistic)"
+    print(f"The tuned model is {described(recipe)}: {score}")
 
 
-def contenders(settings: Settings, rows: TrainingRows) -> list[Contender]:
-    params = settings.params
-    return [
+def search_for(settings: Settings, workers: Workers) -> Search:
+    params, rows = settings.params, workers.rows
+    contenders = [
         Contender(
             family,
             settings.spaces[family.name],
@@ -70,6 +75,7 @@ def contenders(settings: Settings, rows: TrainingRows) -> list[Contender]:
         )
         for family in map(settings.families.__getitem__, dict.fromkeys(params.tune.models))
     ]
+    return Search(workers, contenders, settings.objective(len(rows.schema.classes)), params.seed)
 
 
 def _status(leader: Trial | None, metric: Metric) -> str:
@@ -111,7 +117,7 @@ def _listing(values: Hyperparameters) -> str:
 
 
 def _print_best(search: Search, metric: Metric) -> None:
-    table = [["model", "trials", f"best {metric.name} (optimistic)", "final hyperparameters"]]
+    table = [["model", "trials", f"best {metric.name} (optimistic)", "hyperparameters, unblended"]]
     ranked = sorted(
         search.contenders.values(), key=lambda one: one.best.loss if one.best else float("inf")
     )

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from tuneline.arrays import Array, Arrays, from_bytes
+from tuneline.arrays import Array, Arrays, from_bytes, prefixed, under
 from tuneline.metrics.information import class_probabilities
 from tuneline.models.encoding import Style
+from tuneline.models.families.linear_start import fit_start, start_scores
 from tuneline.models.family import CLASS_WEIGHT, Examples, Family, Predict, Tunable
 from tuneline.models.space import Choice, Dimension, Hyperparameters, Range, bounds, nearest
 
@@ -21,6 +22,7 @@ EXTRA_ROUNDS = 1.15
 FEWEST_ROWS_FOR_THREADS = 20_000
 # Every split scans every bin, which on a wide table costs more than its rows do.
 BINS_IN_ALL_COLUMNS, FEWEST_BINS, MOST_BINS = 32_000, 32, 255
+NOT_LIGHTGBMS = ("n_estimators", "class_weight", "linear_start")
 FIXED = {
     "verbosity": -1,
     "deterministic": True,
@@ -43,7 +45,8 @@ class Boosting(Family):
     name = "boosting"
     grown = "n_estimators"
     fewest_steps = 20
-    libraries = ("lightgbm",)
+    packages = ("lightgbm", "scikit-learn")
+    libraries = ("lightgbm", "sklearn.linear_model")
     tunables = MappingProxyType(
         {
             "n_estimators": Tunable(
@@ -73,6 +76,9 @@ class Boosting(Family):
             "extra_trees": Tunable(
                 False, Choice((False, True)), Choice((False, True)), "random cut points: smoother"
             ),
+            "linear_start": Tunable(
+                False, Choice((False, True)), Choice((False, True)), "trees correct a linear model"
+            ),
             "class_weight": CLASS_WEIGHT,
         }
     )
@@ -80,7 +86,10 @@ class Boosting(Family):
     def style(self, values: Hyperparameters) -> Style:
         return Style(most_levels=32, native=True)
 
-    def _booster(self, examples: Examples, values: Hyperparameters, seed: int, threads: int) -> Any:
+    def _booster(
+        self, examples: Examples, values: Hyperparameters, seed: int, threads: int
+    ) -> tuple[Any, Arrays]:
+        """An empty booster, and the linear model that it starts from, if any."""
         import lightgbm
 
         bins = min(MOST_BINS, max(FEWEST_BINS, BINS_IN_ALL_COLUMNS // examples.inputs.shape[1]))
@@ -90,28 +99,31 @@ class Boosting(Family):
             settings |= {"objective": "binary", "max_delta_step": 5}
         if examples.classes > 2:
             settings |= {"objective": "multiclass", "num_class": examples.classes}
-        key = self.name, values["class_weight"]
+        key = self.name, values["class_weight"], values["linear_start"]
         if key not in examples.memo:
-            examples.memo[key] = lightgbm.Dataset(
+            balanced = values["class_weight"] is not None
+            start = fit_start(examples, balanced) if values["linear_start"] else {}
+            rows = lightgbm.Dataset(
                 examples.inputs,
                 examples.target,
                 weight=examples.weights(values),
+                init_score=start_scores(start, examples.inputs) if start else None,
                 categorical_feature=examples.categorical,
                 params=settings | {"data_random_seed": 0},
-            ).construct()
-        own = {
-            name: one for name, one in values.items() if name not in (self.grown, "class_weight")
-        }
-        return lightgbm.Booster(settings | own | {"seed": seed}, examples.memo[key])
+            )
+            examples.memo[key] = rows.construct(), start
+        rows, start = examples.memo[key]
+        own = {name: one for name, one in values.items() if name not in NOT_LIGHTGBMS}
+        return lightgbm.Booster(settings | own | {"seed": seed}, rows), start
 
     def fit(self, examples: Examples, values: Hyperparameters, seed: int, threads: int) -> Arrays:
         threads = threads if len(examples.target) >= FEWEST_ROWS_FOR_THREADS else 1
-        booster = self._booster(examples, values, seed, threads)
+        booster, start = self._booster(examples, values, seed, threads)
         for _ in range(values["n_estimators"]):
             booster.update()
         # What follows the trees lists the thread count, which must not change the bytes.
         trees, end, _ = booster.model_to_string().partition("end of trees\n")
-        return {"trees": from_bytes((trees + end).encode())}
+        return {"trees": from_bytes((trees + end).encode())} | prefixed("start.", start)
 
     def restore(self, state: Arrays, threads: int) -> Predict:
         import lightgbm
@@ -119,9 +131,13 @@ class Boosting(Family):
         text = state["trees"].tobytes().decode()
         booster = lightgbm.Booster(model_str=text)
         is_classifier = "\nobjective=regression" not in text
-        return lambda inputs: _outputs(
-            np.asarray(booster.predict(inputs, raw_score=True, num_threads=threads)), is_classifier
-        )
+        start = under("start.", state)
+
+        def predict(inputs: Array) -> Array:
+            raw = np.asarray(booster.predict(inputs, raw_score=True, num_threads=threads))
+            return _outputs(raw + start_scores(start, inputs) if start else raw, is_classifier)
+
+        return predict
 
     def grow(
         self,
@@ -131,8 +147,9 @@ class Boosting(Family):
         inputs: Array,
         steps: Sequence[int],
     ) -> Iterator[Array]:
-        booster, done, scored = self._booster(examples, values, seed, 1), 0, 0
-        raw: Any = 0.0
+        booster, start = self._booster(examples, values, seed, 1)
+        raw: Any = start_scores(start, inputs) if start else 0.0
+        done = scored = 0
         for rounds in steps:
             for _ in range(rounds - done):
                 booster.update()

@@ -1,6 +1,6 @@
 """The user's own scikit-learn estimator, named in params.yaml, as a family."""
 
-import importlib
+import pkgutil
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -39,11 +39,13 @@ def project_code_digest() -> str:
 
 def _imported(path: str) -> Any:
     _find_project_code()
-    module, _, name = path.replace(":", ".").rpartition(".")
-    return getattr(importlib.import_module(module), name)
+    return pkgutil.resolve_name(path)
 
 
 class Custom(Family):
+    # It would make a built-in winner's file need trust, and the user's code.
+    joins_others = False
+
     def __init__(
         self, name: str, estimator: str, arguments: Hyperparameters, trusted: Iterable[str]
     ) -> None:
@@ -59,7 +61,7 @@ class Custom(Family):
 
     def check(self, names: Iterable[str], is_classifier: bool | None) -> None:
         """Raise ValueError unless the estimator builds, suits the task and takes these names."""
-        top = self.estimator.partition(".")[0]
+        top = self.estimator.replace(":", ".").partition(".")[0]
         if top != ESTIMATORS.name and (Path(f"{top}.py").exists() or any(Path(top).glob("*.py"))):
             raise ValueError(
                 f"DVC would miss edits to {top}. Move it into {ESTIMATORS}/, "

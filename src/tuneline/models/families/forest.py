@@ -98,7 +98,7 @@ def _outputs(mean: Array, sharpness: float) -> Array:
 
 class Forest(Family):
     name = "forest"
-    grown = "n_estimators"
+    grown = averaged = "n_estimators"
     fewest_steps = 16
     settled = ("n_estimators", "sharpness")
     turns_per_trial = 2

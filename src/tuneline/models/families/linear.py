@@ -8,8 +8,8 @@ import numpy as np
 from tuneline.arrays import Array, Arrays
 from tuneline.metrics.information import class_probabilities
 from tuneline.models.encoding import Style
-from tuneline.models.family import CLASS_WEIGHT, Examples, Family, Predict, Tunable
-from tuneline.models.space import Choice, Hyperparameters, Range
+from tuneline.models.family import CLASS_WEIGHT, RAMPS, Examples, Family, Predict, Tunable
+from tuneline.models.space import Hyperparameters, Range
 
 # Newton's method needs few steps, but each costs the square of the number of coefficients.
 MOST_COEFFICIENTS_FOR_NEWTON = 200
@@ -25,12 +25,7 @@ class Linear(Family):
             "alpha": Tunable(
                 1.0, Range(1e-12, 1e12), Range(0.01, 1000.0, True), "L2 penalty (1/C)"
             ),
-            "ramps": Tunable(
-                0,
-                Range(0, 64, integer=True),
-                Choice((0, 4, 12)),
-                "also cut each number into pieces",
-            ),
+            "ramps": RAMPS,
             "class_weight": CLASS_WEIGHT,
         }
     )

@@ -11,8 +11,8 @@ import numpy as np
 from tuneline.arrays import Array, Arrays
 from tuneline.metrics.information import class_probabilities
 from tuneline.models.encoding import Style
-from tuneline.models.family import CLASS_WEIGHT, Examples, Family, Predict, Tunable
-from tuneline.models.space import Choice, Dimension, Hyperparameters, Range, bounds, nearest
+from tuneline.models.family import CLASS_WEIGHT, RAMPS, Examples, Family, Predict, Tunable
+from tuneline.models.space import Dimension, Hyperparameters, Range, bounds, nearest
 
 BATCHES_PER_EPOCH = 12
 SMALLEST_BATCH, LARGEST_BATCH = 64, 512
@@ -89,6 +89,7 @@ def _forward(networks: Sequence[Layers], inputs: Array, is_classifier: bool) -> 
 class Mlp(Family):
     name = "mlp"
     grown = "epochs"
+    averaged = "networks"
     settled = ("epochs", "networks")
     fewest_steps = 7
     turns_per_trial = 3
@@ -111,14 +112,12 @@ class Mlp(Family):
                 64, Range(1, 10_000, integer=True), Range(16, 128, True, True), "width of each"
             ),
             "alpha": Tunable(1.0, Range(0, 1e9), Range(0.01, 100.0, True), "L2 penalty"),
-            "ramps": Tunable(
-                0,
-                Range(0, 64, integer=True),
-                Choice((0, 4, 12)),
-                "also cut each number into pieces",
-            ),
+            "ramps": RAMPS,
             "networks": Tunable(
-                1, Range(1, 100, integer=True), Choice((3,)), "how many networks are averaged"
+                1,
+                Range(1, 100, integer=True),
+                Range(1, 3, integer=True),
+                "how many networks are averaged",
             ),
             "class_weight": CLASS_WEIGHT,
         }
