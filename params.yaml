@@ -43,6 +43,7 @@ train:
     max_samples: 1.0            # share of the rows that a tree draws
     splitter: best              # best, or random for extra trees
     sharpness: 1.0              # above 1, pushes probabilities apart
+    linear_start: false         # also split on a linear model
     class_weight: null          # null, or balanced to favour rare classes
   mlp:
     learning_rate: 0.001        # Adam's step size
@@ -84,6 +85,7 @@ tune:
       max_samples: {low: 0.3, high: 1.0, log: false}
       splitter: [best, random]
       sharpness: {low: 0.8, high: 2.5, log: true}
+      linear_start: [false, true]
       class_weight: null
     mlp:
       learning_rate: {low: 0.001, high: 0.03, log: true}

@@ -115,10 +115,11 @@ def test_only_boosting_with_a_linear_start_follows_a_slope_beyond_its_rows(tmp_p
 
 
 @pytest.mark.parametrize("task", ["binary", "many", "regression"])
-def test_a_linear_start_on_a_sample_predicts_as_it_grew(tmp_path, monkeypatch, task):
+@pytest.mark.parametrize("name", ["boosting", "forest"])
+def test_a_linear_start_on_a_sample_predicts_as_it_grew(tmp_path, monkeypatch, name, task):
     monkeypatch.setattr(linear_start, "MOST_ROWS", 40)
     monkeypatch.setattr(linear_start, "MOST_COLUMNS", 5)
-    frame, family = made_up(task), FAMILIES["boosting"]
+    frame, family = made_up(task), FAMILIES[name]
     if task == "many":
         frame.loc[1, "y"] = "lone"
     result, values = prepared(tmp_path, frame), quick(family, linear_start=True)

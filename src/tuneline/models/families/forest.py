@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
-from tuneline.arrays import Array, Arrays
+from tuneline.arrays import Array, Arrays, prefixed, under
 from tuneline.metrics.information import softmax
 from tuneline.metrics.probabilities import log_losses
 from tuneline.models.encoding import Style
+from tuneline.models.families.linear_start import fit_start, start_scores
 from tuneline.models.family import CLASS_WEIGHT, Examples, Family, Predict, Tunable
 from tuneline.models.space import Choice, Dimension, Hyperparameters, Range, bounds, nearest
 
@@ -26,6 +28,24 @@ VOTE_FLOOR = 0.002
 
 def _sharpened(votes: Array, sharpness: float) -> Array:
     return softmax(sharpness * np.log(votes + VOTE_FLOOR / votes.shape[1]))
+
+
+def _widened(start: Arrays, inputs: Array) -> Array:
+    if not start:
+        return inputs
+    return np.column_stack([inputs, start_scores(start, inputs).astype(np.float32)])
+
+
+def _started(examples: Examples, values: Hyperparameters) -> tuple[Examples, Arrays]:
+    """With a linear model's scores as further columns, one split can cut across many."""
+    if not values["linear_start"]:
+        return examples, {}
+    if "forest" not in examples.memo:
+        start = fit_start(examples, balanced=False)
+        inputs = _widened(start, examples.inputs)
+        examples.memo["forest"] = replace(examples, inputs=inputs, memo={}), start
+    started: tuple[Examples, Arrays] = examples.memo["forest"]
+    return started
 
 
 def _tree(examples: Examples, values: Hyperparameters, seed: int, number: int) -> Any:
@@ -102,7 +122,7 @@ class Forest(Family):
     fewest_steps = 16
     settled = ("n_estimators", "sharpness")
     turns_per_trial = 2
-    libraries = ("sklearn.tree",)
+    libraries = ("sklearn.linear_model", "sklearn.tree")
     tunables = MappingProxyType(
         {
             "n_estimators": Tunable(
@@ -129,6 +149,9 @@ class Forest(Family):
             "sharpness": Tunable(
                 1.0, Range(0.1, 10), Range(0.8, 2.5, True), "above 1, pushes probabilities apart"
             ),
+            "linear_start": Tunable(
+                False, Choice((False, True)), Choice((False, True)), "also split on a linear model"
+            ),
             "class_weight": CLASS_WEIGHT,
         }
     )
@@ -137,6 +160,7 @@ class Forest(Family):
         return Style(most_levels=8, squash=True)
 
     def fit(self, examples: Examples, values: Hyperparameters, seed: int, threads: int) -> Arrays:
+        examples, start = _started(examples, values)
         with ThreadPoolExecutor(threads) as pool:
             trees = list(
                 pool.map(
@@ -147,6 +171,7 @@ class Forest(Family):
         return {name: np.concatenate([tree[name] for tree in trees]) for name in trees[0]} | {
             "width": np.array(examples.inputs.shape[1]),
             "sharpness": np.array(values["sharpness"]),
+            **prefixed("start.", start),
         }
 
     def restore(self, state: Arrays, threads: int) -> Predict:
@@ -162,6 +187,7 @@ class Forest(Family):
             return total / len(trees)
 
         def predict(inputs: Array) -> Array:
+            inputs = _widened(under("start.", state), inputs)
             if inputs.shape[1] != state["width"]:
                 raise ValueError("the trees were grown on other columns")
             shares = min(threads, len(inputs) // FEWEST_ROWS_FOR_THREADS + 1)
@@ -179,6 +205,8 @@ class Forest(Family):
         inputs: Array,
         steps: Sequence[int],
     ) -> Iterator[Array]:
+        examples, start = _started(examples, values)
+        inputs = _widened(start, inputs)
         total = np.zeros((len(inputs), max(1, examples.classes)))
         for number in range(steps[-1]):
             tree, node_values = _tree(examples, values, seed, number)

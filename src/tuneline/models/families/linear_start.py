@@ -1,4 +1,4 @@
-"""A linear model for boosting to start from, so that the trees learn only what it leaves."""
+"""A linear model for trees to start from, since they need many splits to follow a slope."""
 
 from dataclasses import replace
 
