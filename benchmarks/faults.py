@@ -86,7 +86,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     with TemporaryDirectory() as folder:
         found = pd.DataFrame(trials(Path(folder), parser.parse_args().rounds))
-    print_markdown(found.fillna(""))
+    print_markdown(found.astype(object).fillna(""))
     sys.exit(int(found[["no traceback", "right files"]].eq(False).any(axis=None)))
 
 
