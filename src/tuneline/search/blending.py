@@ -50,11 +50,11 @@ def _loss(winner: Trial, standings: Sequence[Standing], shares: Sequence[float])
 
 def _shortlist(winner: Trial, trials: Sequence[Trial], size: int) -> list[Trial]:
     """The trials that help the winner most on the first rung where both have a score."""
-    rung = next(place for place, one in enumerate(winner.standings) if one)
+    rung, own = next((place, one) for place, one in enumerate(winner.standings) if one)
     losses = {
         trial: _loss(winner, [own, other], [1 - TRIAL_SHARE, TRIAL_SHARE])
         for trial in trials
-        if (own := winner.standings[rung]) and (other := next(iter(trial.standings[rung:]), None))
+        if (other := next(iter(trial.standings[rung:]), None))
     }
     return sorted(losses, key=losses.__getitem__)[:size]
 

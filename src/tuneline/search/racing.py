@@ -87,8 +87,14 @@ class Trial:
 
     def resumed(self) -> "Trial":
         """A copy of a dropped trial that goes on, with no rival to drop it."""
-        copy = replace(self, results=dict(self.results), standings=list(self.standings))
-        return replace(copy, rivals=[], state="running", heard=False)
+        return replace(
+            self,
+            rivals=[],
+            results=dict(self.results),
+            standings=list(self.standings),
+            state="running",
+            heard=False,
+        )
 
     def gap_to(self, other: "Trial") -> tuple[float, float]:
         """How far behind this trial is at its last rung, and the standard error of that."""

@@ -179,6 +179,7 @@ class Forest(Family):
         starts = ends - state["size"]
         trees = list(map(partial(_unpacked, state), starts, ends))
         leaf_of_node = np.cumsum(state["children"][:, 0] == -1) - 1
+        line = under("start.", state)
 
         def mean(inputs: Array) -> Array:
             total = np.zeros((len(inputs), state["leaf_values"].shape[1]))
@@ -187,7 +188,7 @@ class Forest(Family):
             return total / len(trees)
 
         def predict(inputs: Array) -> Array:
-            inputs = _widened(under("start.", state), inputs)
+            inputs = _widened(line, inputs)
             if inputs.shape[1] != state["width"]:
                 raise ValueError("the trees were grown on other columns")
             shares = min(threads, len(inputs) // FEWEST_ROWS_FOR_THREADS + 1)
