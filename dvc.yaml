@@ -23,12 +23,26 @@ stages:
     - src/tuneline/data/numbers.py
     - src/tuneline/data/preparation.py
     - src/tuneline/data/reader.py
+    - src/tuneline/data/row_groups.py
+    - src/tuneline/data/schema.py
     - src/tuneline/data/source.py
     - src/tuneline/data/splits.py
     - src/tuneline/data/target.py
-    - src/tuneline/data/units.py
     - src/tuneline/errors.py
-    - src/tuneline/files.py
+    - src/tuneline/families/__init__.py
+    - src/tuneline/families/boosting.py
+    - src/tuneline/families/custom.py
+    - src/tuneline/families/family.py
+    - src/tuneline/families/fitting.py
+    - src/tuneline/families/forest.py
+    - src/tuneline/families/linear.py
+    - src/tuneline/families/linear_start.py
+    - src/tuneline/families/mlp.py
+    - src/tuneline/families/recipe.py
+    - src/tuneline/families/space.py
+    - src/tuneline/hashing.py
+    - src/tuneline/io/__init__.py
+    - src/tuneline/io/files.py
     - src/tuneline/layout.py
     - src/tuneline/metrics/__init__.py
     - src/tuneline/metrics/information.py
@@ -40,28 +54,18 @@ stages:
     - src/tuneline/metrics/regression.py
     - src/tuneline/metrics/table.py
     - src/tuneline/metrics/thresholds.py
-    - src/tuneline/models/__init__.py
-    - src/tuneline/models/encoding.py
-    - src/tuneline/models/families/__init__.py
-    - src/tuneline/models/families/boosting.py
-    - src/tuneline/models/families/custom.py
-    - src/tuneline/models/families/forest.py
-    - src/tuneline/models/families/linear.py
-    - src/tuneline/models/families/linear_start.py
-    - src/tuneline/models/families/mlp.py
-    - src/tuneline/models/family.py
-    - src/tuneline/models/fitting.py
-    - src/tuneline/models/recipe.py
-    - src/tuneline/models/space.py
-    - src/tuneline/models/storage.py
+    - src/tuneline/model/__init__.py
+    - src/tuneline/model/encoding.py
+    - src/tuneline/model/storage.py
     - src/tuneline/params.py
+    - src/tuneline/project/__init__.py
+    - src/tuneline/project/stages/__init__.py
+    - src/tuneline/project/stages/held_out.py
+    - src/tuneline/project/stages/prepare.py
+    - src/tuneline/project/stages/settings.py
+    - src/tuneline/project/stages/summary.py
     - src/tuneline/search/__init__.py
     - src/tuneline/search/optimisers/__init__.py
-    - src/tuneline/stages/__init__.py
-    - src/tuneline/stages/held_out.py
-    - src/tuneline/stages/prepare.py
-    - src/tuneline/stages/settings.py
-    - src/tuneline/stages/summary.py
     outs:
     - prepared/train.npz
     - prepared/test.npz
@@ -80,12 +84,34 @@ stages:
     - src/tuneline/arrays.py
     - src/tuneline/cli.py
     - src/tuneline/console.py
+    - src/tuneline/cores.py
     - src/tuneline/data/__init__.py
     - src/tuneline/data/dataset.py
+    - src/tuneline/data/schema.py
     - src/tuneline/errors.py
-    - src/tuneline/files.py
+    - src/tuneline/execution/__init__.py
+    - src/tuneline/execution/cache.py
+    - src/tuneline/execution/cluster.py
+    - src/tuneline/execution/fits.py
+    - src/tuneline/execution/stopping.py
+    - src/tuneline/execution/validation.py
+    - src/tuneline/execution/workers.py
+    - src/tuneline/families/__init__.py
+    - src/tuneline/families/boosting.py
+    - src/tuneline/families/custom.py
+    - src/tuneline/families/family.py
+    - src/tuneline/families/fitting.py
+    - src/tuneline/families/forest.py
+    - src/tuneline/families/linear.py
+    - src/tuneline/families/linear_start.py
+    - src/tuneline/families/mlp.py
+    - src/tuneline/families/recipe.py
+    - src/tuneline/families/saved.py
+    - src/tuneline/families/space.py
+    - src/tuneline/hashing.py
+    - src/tuneline/io/__init__.py
+    - src/tuneline/io/files.py
     - src/tuneline/layout.py
-    - src/tuneline/machine.py
     - src/tuneline/metrics/__init__.py
     - src/tuneline/metrics/information.py
     - src/tuneline/metrics/labels.py
@@ -95,34 +121,17 @@ stages:
     - src/tuneline/metrics/regression.py
     - src/tuneline/metrics/table.py
     - src/tuneline/metrics/thresholds.py
-    - src/tuneline/models/__init__.py
-    - src/tuneline/models/encoding.py
-    - src/tuneline/models/families/__init__.py
-    - src/tuneline/models/families/boosting.py
-    - src/tuneline/models/families/custom.py
-    - src/tuneline/models/families/forest.py
-    - src/tuneline/models/families/linear.py
-    - src/tuneline/models/families/linear_start.py
-    - src/tuneline/models/families/mlp.py
-    - src/tuneline/models/family.py
-    - src/tuneline/models/fitting.py
-    - src/tuneline/models/recipe.py
-    - src/tuneline/models/saved.py
-    - src/tuneline/models/space.py
-    - src/tuneline/models/storage.py
+    - src/tuneline/model/__init__.py
+    - src/tuneline/model/encoding.py
+    - src/tuneline/model/storage.py
     - src/tuneline/params.py
+    - src/tuneline/project/__init__.py
+    - src/tuneline/project/stages/__init__.py
+    - src/tuneline/project/stages/results.py
+    - src/tuneline/project/stages/settings.py
+    - src/tuneline/project/stages/train.py
     - src/tuneline/search/__init__.py
-    - src/tuneline/search/cache.py
-    - src/tuneline/search/cluster.py
-    - src/tuneline/search/fits.py
     - src/tuneline/search/optimisers/__init__.py
-    - src/tuneline/search/stopping.py
-    - src/tuneline/search/validation.py
-    - src/tuneline/search/workers.py
-    - src/tuneline/stages/__init__.py
-    - src/tuneline/stages/results.py
-    - src/tuneline/stages/settings.py
-    - src/tuneline/stages/train.py
     outs:
     - models/trained.skops
     metrics:
@@ -143,12 +152,35 @@ stages:
     - src/tuneline/arrays.py
     - src/tuneline/cli.py
     - src/tuneline/console.py
+    - src/tuneline/cores.py
     - src/tuneline/data/__init__.py
     - src/tuneline/data/dataset.py
+    - src/tuneline/data/schema.py
     - src/tuneline/errors.py
-    - src/tuneline/files.py
+    - src/tuneline/execution/__init__.py
+    - src/tuneline/execution/cache.py
+    - src/tuneline/execution/cluster.py
+    - src/tuneline/execution/fits.py
+    - src/tuneline/execution/stopping.py
+    - src/tuneline/execution/validation.py
+    - src/tuneline/execution/workers.py
+    - src/tuneline/families/__init__.py
+    - src/tuneline/families/boosting.py
+    - src/tuneline/families/custom.py
+    - src/tuneline/families/family.py
+    - src/tuneline/families/fitting.py
+    - src/tuneline/families/forest.py
+    - src/tuneline/families/linear.py
+    - src/tuneline/families/linear_start.py
+    - src/tuneline/families/mlp.py
+    - src/tuneline/families/recipe.py
+    - src/tuneline/families/saved.py
+    - src/tuneline/families/space.py
+    - src/tuneline/families/starts.json
+    - src/tuneline/hashing.py
+    - src/tuneline/io/__init__.py
+    - src/tuneline/io/files.py
     - src/tuneline/layout.py
-    - src/tuneline/machine.py
     - src/tuneline/metrics/__init__.py
     - src/tuneline/metrics/information.py
     - src/tuneline/metrics/jackknife.py
@@ -159,28 +191,17 @@ stages:
     - src/tuneline/metrics/regression.py
     - src/tuneline/metrics/table.py
     - src/tuneline/metrics/thresholds.py
-    - src/tuneline/models/__init__.py
-    - src/tuneline/models/encoding.py
-    - src/tuneline/models/families/__init__.py
-    - src/tuneline/models/families/boosting.py
-    - src/tuneline/models/families/custom.py
-    - src/tuneline/models/families/forest.py
-    - src/tuneline/models/families/linear.py
-    - src/tuneline/models/families/linear_start.py
-    - src/tuneline/models/families/mlp.py
-    - src/tuneline/models/family.py
-    - src/tuneline/models/fitting.py
-    - src/tuneline/models/recipe.py
-    - src/tuneline/models/saved.py
-    - src/tuneline/models/space.py
-    - src/tuneline/models/starts.json
-    - src/tuneline/models/storage.py
+    - src/tuneline/model/__init__.py
+    - src/tuneline/model/encoding.py
+    - src/tuneline/model/storage.py
     - src/tuneline/params.py
+    - src/tuneline/project/__init__.py
+    - src/tuneline/project/stages/__init__.py
+    - src/tuneline/project/stages/results.py
+    - src/tuneline/project/stages/settings.py
+    - src/tuneline/project/stages/tune.py
     - src/tuneline/search/__init__.py
     - src/tuneline/search/blending.py
-    - src/tuneline/search/cache.py
-    - src/tuneline/search/cluster.py
-    - src/tuneline/search/fits.py
     - src/tuneline/search/optimisers/__init__.py
     - src/tuneline/search/optimisers/annealing.py
     - src/tuneline/search/optimisers/genetic.py
@@ -189,13 +210,6 @@ stages:
     - src/tuneline/search/proposals.py
     - src/tuneline/search/racing.py
     - src/tuneline/search/search.py
-    - src/tuneline/search/stopping.py
-    - src/tuneline/search/validation.py
-    - src/tuneline/search/workers.py
-    - src/tuneline/stages/__init__.py
-    - src/tuneline/stages/results.py
-    - src/tuneline/stages/settings.py
-    - src/tuneline/stages/tune.py
     outs:
     - models/tuned.skops
     metrics:
@@ -224,55 +238,62 @@ stages:
     - src/tuneline/arrays.py
     - src/tuneline/cli.py
     - src/tuneline/console.py
+    - src/tuneline/cores.py
     - src/tuneline/data/__init__.py
     - src/tuneline/data/dataset.py
+    - src/tuneline/data/schema.py
     - src/tuneline/data/writer.py
     - src/tuneline/errors.py
-    - src/tuneline/evidence.py
-    - src/tuneline/files.py
+    - src/tuneline/evaluation/__init__.py
+    - src/tuneline/evaluation/curves.py
+    - src/tuneline/evaluation/importance.py
+    - src/tuneline/evaluation/uncertainty_file.py
+    - src/tuneline/execution/__init__.py
+    - src/tuneline/execution/cache.py
+    - src/tuneline/execution/cluster.py
+    - src/tuneline/execution/fits.py
+    - src/tuneline/execution/stopping.py
+    - src/tuneline/execution/validation.py
+    - src/tuneline/execution/workers.py
+    - src/tuneline/families/__init__.py
+    - src/tuneline/families/boosting.py
+    - src/tuneline/families/custom.py
+    - src/tuneline/families/family.py
+    - src/tuneline/families/fitting.py
+    - src/tuneline/families/forest.py
+    - src/tuneline/families/linear.py
+    - src/tuneline/families/linear_start.py
+    - src/tuneline/families/mlp.py
+    - src/tuneline/families/recipe.py
+    - src/tuneline/families/saved.py
+    - src/tuneline/families/space.py
+    - src/tuneline/hashing.py
+    - src/tuneline/io/__init__.py
+    - src/tuneline/io/files.py
     - src/tuneline/layout.py
-    - src/tuneline/machine.py
     - src/tuneline/metrics/__init__.py
-    - src/tuneline/metrics/curves.py
     - src/tuneline/metrics/information.py
     - src/tuneline/metrics/jackknife.py
     - src/tuneline/metrics/labels.py
     - src/tuneline/metrics/objective.py
     - src/tuneline/metrics/outcomes.py
-    - src/tuneline/metrics/phrases.py
     - src/tuneline/metrics/probabilities.py
     - src/tuneline/metrics/regression.py
     - src/tuneline/metrics/table.py
     - src/tuneline/metrics/thresholds.py
-    - src/tuneline/models/__init__.py
-    - src/tuneline/models/encoding.py
-    - src/tuneline/models/families/__init__.py
-    - src/tuneline/models/families/boosting.py
-    - src/tuneline/models/families/custom.py
-    - src/tuneline/models/families/forest.py
-    - src/tuneline/models/families/linear.py
-    - src/tuneline/models/families/linear_start.py
-    - src/tuneline/models/families/mlp.py
-    - src/tuneline/models/family.py
-    - src/tuneline/models/fitting.py
-    - src/tuneline/models/importance.py
-    - src/tuneline/models/recipe.py
-    - src/tuneline/models/saved.py
-    - src/tuneline/models/space.py
-    - src/tuneline/models/storage.py
+    - src/tuneline/model/__init__.py
+    - src/tuneline/model/encoding.py
+    - src/tuneline/model/storage.py
     - src/tuneline/params.py
+    - src/tuneline/project/__init__.py
+    - src/tuneline/project/stages/__init__.py
+    - src/tuneline/project/stages/evaluate.py
+    - src/tuneline/project/stages/scoring.py
+    - src/tuneline/project/stages/settings.py
+    - src/tuneline/reporting/__init__.py
+    - src/tuneline/reporting/formatting.py
     - src/tuneline/search/__init__.py
-    - src/tuneline/search/cache.py
-    - src/tuneline/search/cluster.py
-    - src/tuneline/search/fits.py
     - src/tuneline/search/optimisers/__init__.py
-    - src/tuneline/search/stopping.py
-    - src/tuneline/search/validation.py
-    - src/tuneline/search/workers.py
-    - src/tuneline/stages/__init__.py
-    - src/tuneline/stages/evaluate.py
-    - src/tuneline/stages/scoring.py
-    - src/tuneline/stages/settings.py
     outs:
     - predictions/test.csv
     metrics:

@@ -6,12 +6,18 @@ data:
   id: null                      # a column that names each row
   drop: []                      # columns to leave out
   keep: []                      # columns to use although they look like ids or like the target
+  encoding: auto                # auto, or a name such as cp1250
+  kinds: {}                     # COLUMN: number, category, date or text
+  formats: {}                   # COLUMN: {decimal: ",", date: "%d/%m/%Y", missing: [-200]}
+  weight: null                  # a column of row weights; never a feature
 
 split:
   test_size: 0.2
   folds: 5
   group: null                   # rows that share this column's value stay together
   time: null                    # always test on rows later than those trained on
+  gap: 0                        # under split.time, days left out before each tested period
+  random: false                 # true: rows to come are like these, so ask about no entity or date
   seed: 0                       # moves rows between the test rows and the folds
 
 objective:

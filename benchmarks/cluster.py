@@ -14,13 +14,13 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.records import print_markdown
 from benchmarks.tables import BY_NAME
-from tuneline.models.families import FAMILIES
+from tuneline.execution.cache import FitCache
+from tuneline.execution.fits import Fit, Fitter
+from tuneline.execution.workers import Workers
+from tuneline.families import FAMILIES
 from tuneline.params import SplitParams, validate_params
-from tuneline.search.cache import FitCache
-from tuneline.search.fits import Fit, Fitter
-from tuneline.search.workers import Workers
-from tuneline.stages.settings import Settings
-from tuneline.stages.tune import search_for
+from tuneline.project.stages.settings import Settings
+from tuneline.project.stages.tune import search_for
 
 TRIALS = 256
 TINY_FITS = 100

@@ -18,14 +18,14 @@ from threadpoolctl import threadpool_limits
 from benchmarks.records import Records
 from benchmarks.tables import DESIGN, FOR_STARTS, PublicTable
 from tuneline import models
-from tuneline.arrays import digest
-from tuneline.machine import usable_cores
+from tuneline.cores import usable_cores
+from tuneline.execution.fits import Fit, Fitter
+from tuneline.families import FAMILIES
+from tuneline.families.family import Family, table_kind
+from tuneline.families.space import Hyperparameters, Space
+from tuneline.hashing import digest
 from tuneline.metrics.objective import Objective
-from tuneline.models.families import FAMILIES
-from tuneline.models.family import Family, table_kind
-from tuneline.models.space import Hyperparameters, Space
 from tuneline.params import ObjectiveParams, SplitParams
-from tuneline.search.fits import Fit, Fitter
 from tuneline.search.racing import Judge, Trial
 
 CANDIDATES = defaultdict(lambda: 32, boosting=64, linear=16)

@@ -10,7 +10,7 @@ from scipy import stats
 
 from benchmarks.records import Records, print_markdown
 from benchmarks.searches import measure_all, search_once
-from tuneline.search.fits import Fitter
+from tuneline.execution.fits import Fitter
 from tuneline.search.optimisers import OPTIMISERS
 
 TABLES = ["credit_data", "cells", "mlc_churn", "concrete", "attrition", "OJ", "BEPS", "Boston"]
@@ -26,14 +26,14 @@ WITHOUT = {
     "nothing": {},
     "blending": {"tuneline.search.blending.USUAL_MEMBERS": 1},
     "linear starts": {},
-    "learnt starts": {"tuneline.models.family.Family.starts": lambda *_: []},
+    "learnt starts": {"tuneline.families.family.Family.starts": lambda *_: []},
     "racing": {"tuneline.search.racing.MARGIN": math.inf},
     "early stopping": {
-        "tuneline.search.stopping.REAL_GAIN": -math.inf,
-        "tuneline.search.stopping.KEPT_STEPS": 99,
+        "tuneline.execution.stopping.REAL_GAIN": -math.inf,
+        "tuneline.execution.stopping.KEPT_STEPS": 99,
     },
-    "hasty drafts": {"tuneline.models.families.boosting.HASTE": 1},
-    "encoding each fold once": {"tuneline.search.workers.Fitter": _Forgetful},
+    "hasty drafts": {"tuneline.families.boosting.HASTE": 1},
+    "encoding each fold once": {"tuneline.execution.workers.Fitter": _Forgetful},
 }
 TUNE_WITHOUT = {"linear starts": {"space": {"boosting": {"linear_start": False}}}}
 

@@ -12,25 +12,25 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.records import Records
 from benchmarks.tables import BY_NAME
+from tuneline.cores import usable_cores
 from tuneline.data.splits import TEST
-from tuneline.machine import usable_cores
+from tuneline.execution.cache import FitCache
+from tuneline.execution.validation import Training
+from tuneline.execution.workers import Workers
+from tuneline.families import FAMILIES
+from tuneline.families.recipe import restored
 from tuneline.metrics.objective import outcome_of
-from tuneline.models.families import FAMILIES
-from tuneline.models.recipe import restored
 from tuneline.params import SplitParams, validate_params
+from tuneline.project.stages.settings import Settings
+from tuneline.project.stages.tune import search_for
 from tuneline.search.blending import blend
-from tuneline.search.cache import FitCache
-from tuneline.search.validation import Training
-from tuneline.search.workers import Workers
-from tuneline.stages.settings import Settings
-from tuneline.stages.tune import search_for
 
 
 def search_once(table: str, seed: int, tune: dict, patches: dict | None = None) -> dict[str, float]:
     """The winner's cross-validated loss, the final model's test loss, and the CPU seconds."""
     prepared = BY_NAME[table].prepared(SplitParams(test_size=0.35, seed=seed))
     rows = prepared.training
-    truth = prepared.target.values[prepared.places == TEST].astype(rows.target.dtype)
+    truth = prepared.target.values[prepared.fold_ids == TEST].astype(rows.target.dtype)
     params = validate_params({"data": {"path": "", "target": ""}, "seed": seed, "tune": tune})
     settings = Settings.of(params)
     objective = settings.objective(len(rows.schema.classes))

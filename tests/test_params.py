@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tuneline import TunelineError
 from tuneline.params import parse_params
-from tuneline.stages.settings import Settings
+from tuneline.project.stages.settings import Settings
 
 LINES = (ROOT / "params.yaml").read_text().splitlines()
 

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 from tuneline.errors import TunelineError
 
 if TYPE_CHECKING:
-    from tuneline.models.predictor import Predictor
+    from tuneline.families.predictor import Predictor
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["TunelineError", "__version__", "load"]
 
 
 def load(path: str | PathLike[str], trusted: Iterable[str] = ()) -> Predictor:
     """Open a saved model. `trusted` names the extra types that your own estimator holds."""
-    from tuneline.models.predictor import Predictor
+    from tuneline.families.predictor import Predictor
 
     return Predictor.load(path, trusted)

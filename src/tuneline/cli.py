@@ -55,18 +55,31 @@ def init(
     keep: Annotated[list[str] | None, Option(help="A column to use despite the checks.")] = None,
     group: Annotated[str | None, Option(help="Keep rows that share this column together.")] = None,
     time: Annotated[str | None, Option(help="Test on the latest rows by this column.")] = None,
+    random: Annotated[
+        bool, Option("--random", help="Rows to come are like these: split at random.")
+    ] = False,
+    encoding: Annotated[str, Option(help="The file's encoding, such as cp1250.")] = "auto",
+    kind: Annotated[
+        list[str] | None, Option(help="COLUMN=number, category, date or text. Repeatable.")
+    ] = None,
+    weight: Annotated[str | None, Option(help="A column of row weights.")] = None,
+    metric: Annotated[str, Option(help="The metric to tune for.")] = "auto",
 ) -> None:
     """Make the current folder a tuneline project."""
     from tuneline.project.init import init_project
 
     columns = {"target": target, "positive": positive, "id": row_id, "drop": drop, "keep": keep}
-    init_project(data, {"task": task, **columns}, {"group": group, "time": time})
+    kinds = {name: one for name, _, one in (pair.rpartition("=") for pair in kind or [])}
+    cells = {"encoding": encoding, "kinds": kinds, "weight": weight}
+    split = {"group": group, "time": time, "random": random}
+    table = {"task": task, **columns, **cells}
+    init_project(data, {"data": table, "split": split, "objective": {"metric": metric}})
 
 
 def _add_stage(name: str) -> None:
     @app.command(name, help=f"Stage: {STAGES[name]}.")
     def stage() -> None:
-        importlib.import_module(f"tuneline.stages.{name}").run()
+        importlib.import_module(f"tuneline.project.stages.{name}").run()
 
 
 for _name in STAGES:
@@ -138,7 +151,7 @@ def compare(
     ] = False,
 ) -> None:
     """Say whether the change between two revisions is real, in Markdown."""
-    from tuneline.review.compare import compare_revisions
+    from tuneline.commands.compare import compare_revisions
 
     failures = compare_revisions(
         base, head, tolerance if check else None, as_json, merge_base, github
@@ -153,7 +166,7 @@ def report(
     images: Annotated[Path | None, Option(help="A folder for the plots as PNG.")] = None,
 ) -> None:
     """Write one page of verdicts, metrics and plots that opens offline."""
-    from tuneline.review.report import write_report
+    from tuneline.reporting.report import write_report
 
     write_report(revisions or ["workspace"], output, images)
 

@@ -18,11 +18,22 @@ def _as_list(value: object) -> object:
 
 Names = Annotated[list[str], BeforeValidator(_as_list)]
 Task = Literal["auto", "classification", "regression"]
+Kind = Literal["number", "category", "date", "text"]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+def _as_dict(value: object) -> object:
+    return {} if value is None else value
+
+
+class FormatParams(Section):
+    decimal: Literal[".", ","] | None = None
+    date: str | None = None
+    missing: Names = []
 
 
 class DataParams(Section):
@@ -33,6 +44,10 @@ class DataParams(Section):
     id: str | None = None
     drop: Names = []
     keep: Names = []
+    encoding: str = "auto"
+    kinds: Annotated[dict[str, Kind], BeforeValidator(_as_dict)] = {}
+    formats: Annotated[dict[str, FormatParams], BeforeValidator(_as_dict)] = {}
+    weight: str | None = None
 
 
 class SplitParams(Section):
@@ -40,6 +55,8 @@ class SplitParams(Section):
     folds: int = Field(default=5, ge=2, le=100)
     group: str | None = None
     time: str | None = None
+    gap: float = Field(default=0, ge=0)
+    random: bool = False
     seed: Seed = 0
 
 
@@ -63,7 +80,7 @@ class TrainParams(Section):
 
     model_config = ConfigDict(extra="allow")
     model: str = "forest"
-    blend: Annotated[dict[str, Members], BeforeValidator(lambda value: value or {})] = {}
+    blend: Annotated[dict[str, Members], BeforeValidator(_as_dict)] = {}
 
 
 class TuneParams(Section):

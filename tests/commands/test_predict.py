@@ -10,7 +10,7 @@ from helpers import Project, made_up
 
 import tuneline
 from tuneline.data import delimited
-from tuneline.models.families import FAMILIES
+from tuneline.families import FAMILIES
 
 FRAME = made_up().assign(
     name=[f"{row:04}" for row in range(300)],

@@ -49,7 +49,7 @@ def test_each_date_spelling_gives_the_same_days(layout):
 
 def test_dates_become_calendar_features(tmp_path):
     result = prepared(tmp_path, made_up()[["y"]].assign(when=DAYS.strftime("%d/%m/%Y")))
-    tested = DAYS[result.places == -2]
+    tested = DAYS[result.fold_ids == -2]
     expected = np.column_stack([tested.month, tested.day, tested.day_of_week])
     np.testing.assert_array_equal(result.test_features[:, 1:4], expected)
 
@@ -65,7 +65,7 @@ def test_none_and_na_among_words_are_a_category_and_a_label(tmp_path):
     result = prepared(tmp_path, frame)
     assert {"None", "NA"} < set(column_of(result, "colour").categories)
     assert set(result.target.classes) == {"None", "NA", "high"}
-    assert len(result.places) == 300
+    assert len(result.fold_ids) == 300
 
 
 @pytest.mark.parametrize(

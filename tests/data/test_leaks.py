@@ -6,7 +6,7 @@ from helpers import made_up, prepared
 
 import tuneline
 from tuneline import TunelineError
-from tuneline.models.families import FAMILIES
+from tuneline.families import FAMILIES
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from tuneline.metrics.jackknife import (
     period_buckets,
 )
 from tuneline.metrics.objective import outcome_of
-from tuneline.metrics.phrases import verdict_phrase, with_interval
+from tuneline.reporting.formatting import verdict_phrase, with_interval
 
 AUC, MAE = METRICS["roc_auc"], METRICS["mae"]
 RUNS = 200

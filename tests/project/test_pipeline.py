@@ -38,9 +38,9 @@ def test_each_stage_lists_every_module_that_it_really_imports(project):
             ".".join(path.with_suffix("").parts[1:]).removesuffix(".__init__")
             for path in stage_code(stage)
         }
-        assert f"tuneline.stages.{stage}" in loaded
+        assert f"tuneline.project.stages.{stage}" in loaded
         assert set(loaded) <= listed
-        assert not any(name.startswith("tuneline.review") for name in listed)
+        assert not any(name.startswith("tuneline.reporting") for name in listed)
 
 
 def test_experiments_redo_only_what_changed_and_diff_in_a_bare_clone(repository, tmp_path):
@@ -72,7 +72,7 @@ def test_a_queued_sweep_runs_the_experiments_own_code_two_at_once(repository):
     shutil.copytree(ROOT / "src", repository / "src", ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(ROOT / "dvc.yaml", repository.folder)
     repository.shell("dvc", "commit", "--force")
-    stage = repository.commit() / "src/tuneline/stages/train.py"
+    stage = repository.commit() / "src/tuneline/project/stages/train.py"
     original = stage.read_text()
     stage.write_text(original.replace('{"model": recipe.main.family}', '{"model": "edited"}'))
     assert re.findall(r"^(\w+):", repository.shell("dvc", "status"), re.M) == ["train"]

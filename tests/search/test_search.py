@@ -3,9 +3,10 @@ import json
 import pytest
 from helpers import made_up, prepared
 
-from tuneline.models.families import FAMILIES
-from tuneline.models.families.linear import Linear
-from tuneline.search import racing, validation
+from tuneline.execution import validation
+from tuneline.families import FAMILIES
+from tuneline.families.linear import Linear
+from tuneline.search import racing
 from tuneline.search.optimisers import OPTIMISERS
 
 EVERY_FAMILY = {"tune.models": list(FAMILIES), "tune.trials": 14}

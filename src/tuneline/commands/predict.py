@@ -12,7 +12,7 @@ from tuneline.data.header import name_key
 from tuneline.data.reader import SUFFIXES, TEXT, Table, read_chunks
 from tuneline.data.writer import write_csv
 from tuneline.errors import TunelineError, counted
-from tuneline.models.predictor import Predictor
+from tuneline.families.predictor import Predictor
 
 
 def _trusted(named: list[str]) -> Iterator[str]:
@@ -20,7 +20,7 @@ def _trusted(named: list[str]) -> Iterator[str]:
     yield from named
     if layout.PARAMS.is_file():
         from tuneline.params import read_params
-        from tuneline.stages.settings import Settings
+        from tuneline.project.stages.settings import Settings
 
         yield from Settings.of(read_params()).trusted()
 

@@ -9,8 +9,8 @@ from tuneline.console import print_table, say
 from tuneline.errors import counted
 from tuneline.metrics.jackknife import estimates, hashed_buckets
 from tuneline.metrics.outcomes import Classified
-from tuneline.metrics.phrases import metric_rows
 from tuneline.metrics.table import binary_counts, score
+from tuneline.reporting.formatting import metric_rows
 
 MOST_PRINTED_CLASSES = 30
 

@@ -8,10 +8,10 @@ import pandas as pd
 
 from tuneline.arrays import Array, spread
 from tuneline.data.cells import Distinct, as_text
-from tuneline.data.dataset import Column
 from tuneline.data.dates import parse_dates
 from tuneline.data.numbers import Parsed, has_percent_signs, parse_numbers
 from tuneline.data.reader import Table
+from tuneline.data.schema import Column
 
 MOST_STRAYS = 0.1
 FEWEST_ROWS_FOR_ID = 10

@@ -8,11 +8,11 @@ import pandas as pd
 from tuneline.arrays import Array
 from tuneline.data.cells import Vocabulary, as_text
 from tuneline.data.columns import MOST_STRAYS
-from tuneline.data.dataset import Column
 from tuneline.data.dates import calendar_features, from_serial_numbers, parse_dates
 from tuneline.data.header import match_columns
 from tuneline.data.numbers import Parsed, has_percent_signs, parse_numbers
 from tuneline.data.reader import Table
+from tuneline.data.schema import Column
 from tuneline.errors import TunelineError, counted, listed
 
 FLOAT32_LIMIT = 1e30

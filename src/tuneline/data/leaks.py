@@ -1,13 +1,19 @@
 """Finding a column that restates the target, or an id that rows share."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
-from tuneline.arrays import Array, scramble
+from tuneline.arrays import Array
 from tuneline.data.cells import GAP_WORDS
 from tuneline.data.columns import ID_NAME
-from tuneline.data.dataset import Column, TrainingRows
-from tuneline.errors import TunelineError, listed
+from tuneline.data.dataset import Dataset
+from tuneline.data.schema import Column
+from tuneline.errors import listed
+from tuneline.hashing import scramble
+from tuneline.params import SplitParams
 
 RESTATES = 0.99
 SUSPICIOUS = 0.95
@@ -22,8 +28,25 @@ TELLING_TIES = 15
 SHARED_IDS = 0.9
 
 
-def _leak(columns: list[str], target: str) -> TunelineError:
-    return TunelineError(
+@dataclass(frozen=True)
+class UnusedColumn:
+    """A column that is no feature, on the training rows: dropped, an id, or a row number."""
+
+    # Equal where the cells mean the same, and not finite for a gap. Numbers and dates keep order.
+    values: Array
+    is_date: bool = False
+    is_id: bool = False
+
+
+@dataclass(frozen=True)
+class Findings:
+    # What only the user can answer. The stages stop on it, and the estimators warn.
+    questions: str | None
+    notes: list[str]
+
+
+def _leak(columns: list[str], target: str) -> str:
+    return (
         f"The column {listed(columns)} restates the target {target!r}, so scores would be "
         "perfect and mean nothing. List it under data.drop in params.yaml (or init --drop). "
         "If it is really known before the target, list it under data.keep (init --keep). "
@@ -88,10 +111,10 @@ def _skill_alone(values: Array, target: Array, is_category: bool) -> float:
         return measure(values, target, is_category)
 
 
-def _sample(rows: TrainingRows) -> Array:
+def _sample(rows: Dataset) -> Array:
     """Shuffled rows, few from each unit, so that neither copies nor file order count as skill."""
     order = np.argsort(scramble(np.arange(len(rows.target)), 0))[: 10 * MOST_ROWS]
-    pairs = pd.DataFrame({"unit": rows.units[order], "target": rows.target[order]})
+    pairs = pd.DataFrame({"unit": rows.row_groups[order], "target": rows.target[order]})
     turn = pairs.groupby(["unit", "target"]).cumcount().to_numpy()
     # Where groups mix their classes, belonging to one tells nothing, so more rows do no harm.
     if np.count_nonzero(turn == 0) > 1.5 * pairs.unit.nunique():
@@ -116,14 +139,20 @@ def _shared_id_note(name: str) -> str:
     )
 
 
-def check_id(name: str, ids: Array, units: Array) -> list[str]:
+def _check_id(name: str, ids: Array, row_groups: Array) -> list[str]:
     """A note, if rows share the values of an id column that is left out."""
-    is_shared = len(np.unique(ids)) < SHARED_IDS * len(np.unique(units[np.isfinite(ids)]))
+    is_shared = len(np.unique(ids)) < SHARED_IDS * len(np.unique(row_groups[np.isfinite(ids)]))
     return [_shared_id_note(name)] * is_shared
 
 
-def check_columns(rows: TrainingRows, keep: list[str]) -> list[str]:
-    """Stop on a column that restates the target, and return notes on those that come close."""
+def check_rows(
+    rows: Dataset,
+    unused: Mapping[str, UnusedColumn],
+    keep: list[str],
+    split: SplitParams,
+    has_test_file: bool,
+) -> Findings:
+    """Look for what would make the scores too good, on the training rows alone."""
     sample = _sample(rows)
     target, slices = rows.target[sample], rows.schema.feature_slices()
     restating, notes = [], []
@@ -141,6 +170,7 @@ def check_columns(rows: TrainingRows, keep: list[str]) -> list[str]:
             )
         elif ID_NAME.search(column.name):
             notes.append(_shared_id_note(column.name))
-    if restating:
-        raise _leak(restating, rows.schema.target)
-    return notes
+    for name, other in unused.items():
+        if other.is_id and not split.group and not has_test_file:
+            notes += _check_id(name, other.values, rows.row_groups)
+    return Findings(_leak(restating, rows.schema.target) if restating else None, notes)

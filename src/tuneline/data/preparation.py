@@ -7,33 +7,35 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tuneline.arrays import Array, digest, scramble
+from tuneline.arrays import Array
 from tuneline.data.columns import LeftOut, infer_column
-from tuneline.data.dataset import Column, Schema, TrainingRows
+from tuneline.data.dataset import Dataset
 from tuneline.data.features import FeatureReader
 from tuneline.data.header import is_unnamed, match_columns, name_key
-from tuneline.data.leaks import check_columns, check_id
+from tuneline.data.leaks import UnusedColumn, check_rows
 from tuneline.data.reader import Table
+from tuneline.data.row_groups import comparable_values, first_copies, row_group_keys
+from tuneline.data.schema import Column, Schema
 from tuneline.data.source import Part, read_parts, row_names
 from tuneline.data.splits import ALWAYS_TRAINS, TEST, UNUSED, hashed_split, time_split
 from tuneline.data.target import Target, for_training
-from tuneline.data.units import comparable_values, first_copies, unit_keys
 from tuneline.errors import TunelineError, counted, listed
+from tuneline.hashing import digest, scramble
 from tuneline.params import DataParams, SplitParams, bad_param
 
 FEWEST_ROWS = 10
 ROWS_TO_SPOT_IDS = 20_000
-UNIT_SALT = 2**41
+GROUP_SALT = 2**41
 
 
 @dataclass(frozen=True)
 class Prepared:
-    training: TrainingRows
+    training: Dataset
     test_features: Array
     # These hold every usable row, in file order. A place is a fold, TEST or UNUSED.
-    places: Array
+    fold_ids: Array
     target: Target
-    units: Array
+    row_groups: Array
     names: pd.Series
     times: Array | None
     table_digest: str
@@ -90,20 +92,20 @@ def _split(
     ] or candidates
     columns = (comparable_values(first.table, name) for name in telling)
     keys = first.keys(key, 0)
-    units = unit_keys(keys, first_copies(columns, first.target.values, grouped))
+    row_groups = row_group_keys(keys, first_copies(columns, first.target.values, grouped))
 
     test_size = split.test_size if len(parts) == 1 else 0.0
     if first.times is not None:
-        places = time_split(units, first.times, test_size, split.folds)
+        fold_ids = time_split(row_groups, first.times, test_size, split.folds)
     else:
         classes = (
             first.target.values.astype(np.intp)
             if first.target.classes
-            else np.zeros(len(units), np.intp)
+            else np.zeros(len(row_groups), np.intp)
         )
-        places = hashed_split(units, classes, test_size, split.folds, split.seed)
+        fold_ids = hashed_split(row_groups, classes, test_size, split.folds, split.seed)
     if len(parts) == 1:
-        return units, places
+        return row_groups, fold_ids
 
     if (
         first.times is not None
@@ -121,16 +123,16 @@ def _split(
     )
     # Two files often each number their rows from 1, so only groups are shared between them.
     test_keys = parts[1].keys(key, 2**40)
-    test_keys = test_keys if grouped else scramble(test_keys, UNIT_SALT)
-    all_units = unit_keys(np.append(keys, test_keys), first_copies(columns, None, grouped))
-    test_units = all_units[len(units) :]
-    overlaps = np.isin(test_units, all_units[: len(units)])
+    test_keys = test_keys if grouped else scramble(test_keys, GROUP_SALT)
+    all_groups = row_group_keys(np.append(keys, test_keys), first_copies(columns, None, grouped))
+    test_groups = all_groups[len(row_groups) :]
+    overlaps = np.isin(test_groups, all_groups[: len(row_groups)])
     if overlaps.all():
         raise TunelineError(
             f"Every row of {parts[1].table.source} repeats a row or group of "
             f"{first.table.source}, so nothing is left to test on. Use new rows."
         )
-    return np.append(units, test_units), np.append(places, np.where(overlaps, UNUSED, TEST))
+    return np.append(row_groups, test_groups), np.append(fold_ids, np.where(overlaps, UNUSED, TEST))
 
 
 def _columns(
@@ -171,18 +173,18 @@ def prepare_table(data: DataParams, split: SplitParams) -> Prepared:
     if not candidates:
         raise _nothing_to_learn_from(table, columns_left_out)
     key = split.group or data.id
-    units, places = _split(parts, candidates, key, split)
-    rows_left_out["a copy or group of rows that are trained on"] += int((places == UNUSED).sum())
+    row_groups, fold_ids = _split(parts, candidates, key, split)
+    rows_left_out["a copy or group of rows that are trained on"] += int((fold_ids == UNUSED).sum())
 
     # From here on, every choice is made from the training rows alone.
-    trains, tests = places >= ALWAYS_TRAINS, places == TEST
+    trains, tests = fold_ids >= ALWAYS_TRAINS, fold_ids == TEST
     whole = Target(np.concatenate([part.target.values for part in parts]), parts[-1].target.classes)
     target, classes = for_training(whole, trains, data.positive, data.target)
     training_table = table.rows(trains[:rows])
     features_anyway = keep + ([table.name(split.time)] if split.time else [])
     columns = _columns(training_table, candidates, features_anyway, columns_left_out)
     reader = FeatureReader(columns)
-    training = TrainingRows(
+    training = Dataset(
         Schema(
             columns,
             table.name(data.target),
@@ -192,25 +194,29 @@ def prepare_table(data: DataParams, split: SplitParams) -> Prepared:
         ),
         reader(training_table),
         target.values[trains].astype(np.intp if classes else np.float64),
-        scramble(units[trains], UNIT_SALT + split.seed),
-        places[trains],
+        scramble(row_groups[trains], GROUP_SALT + split.seed),
+        fold_ids[trains],
         ordered=split.time is not None,
     )
-    notes = check_columns(training, keep)
-    for name, left_out in columns_left_out.items():
-        if left_out.identifies_rows and not split.group:
-            notes += check_id(name, comparable_values(training_table, name), training.units)
+    unused = {
+        name: UnusedColumn(comparable_values(training_table, name), is_id=one.identifies_rows)
+        for name, one in columns_left_out.items()
+    }
+    findings = check_rows(training, unused, keep, split, has_test_file=len(parts) > 1)
+    if findings.questions:
+        raise TunelineError(findings.questions)
+    notes = findings.notes
     test_features = reader(parts[-1].table.rows(tests[-len(parts[-1].positions) :]))
-    if copies := 0 if key else len(units) - len(np.unique(units)):
+    if copies := 0 if key else len(row_groups) - len(np.unique(row_groups)):
         notes.append(
             f"Repeats: {counted(copies, 'row')}, each kept beside the row that it repeats."
         )
     return Prepared(
         training,
         test_features,
-        places,
+        fold_ids,
         target,
-        units,
+        row_groups,
         pd.concat([row_names(part, data.id or split.group) for part in parts]),
         np.concatenate([part.times for part in parts if part.times is not None])
         if split.time

@@ -13,8 +13,8 @@ from tuneline.data.dates import parse_dates
 from tuneline.data.header import is_unnamed, match_columns, name_key
 from tuneline.data.numbers import parse_numbers
 from tuneline.data.reader import Table, read_table, ready_made_files, without_totals
+from tuneline.data.row_groups import text_keys
 from tuneline.data.target import Target, read_labels, read_numbers, read_target
-from tuneline.data.units import text_keys
 from tuneline.errors import TunelineError
 from tuneline.params import DataParams, SplitParams
 

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from tuneline.arrays import Array, scramble
+from tuneline.arrays import Array
 from tuneline.errors import TunelineError
+from tuneline.hashing import scramble
 
 # The earliest rows of a time split are trained on in every fold and never validated.
 ALWAYS_TRAINS, TEST, UNUSED = -1, -2, -3
@@ -33,12 +34,14 @@ def _deal(strata: Array, hashes: Array, test_size: float, folds: int) -> Array:
     return dealt
 
 
-def hashed_split(units: Array, classes: Array, test_size: float, folds: int, seed: int) -> Array:
+def hashed_split(
+    row_groups: Array, classes: Array, test_size: float, folds: int, seed: int
+) -> Array:
     """Stratified by class. A unit with several classes counts as its rarest one."""
-    unit_of_row, distinct = pd.factorize(units)
+    group_of_row, distinct = pd.factorize(row_groups)
     rarity = np.argsort(np.argsort(-np.bincount(classes), kind="stable"))
     strata = np.zeros(len(distinct), np.intp)
-    np.maximum.at(strata, unit_of_row, rarity[classes])
+    np.maximum.at(strata, group_of_row, rarity[classes])
     hashes = scramble(distinct, seed)
     # Strata of a few units each can leave a fold, or the test rows, empty.
     for layout in (strata, np.zeros_like(strata)):
@@ -50,10 +53,10 @@ def hashed_split(units: Array, classes: Array, test_size: float, folds: int, see
     used, dealt[dealt >= 0] = np.unique(dealt[dealt >= 0], return_inverse=True)
     if len(used) < 2:
         raise _too_few("independent rows or groups")
-    return np.asarray(dealt[unit_of_row])
+    return np.asarray(dealt[group_of_row])
 
 
-def time_split(units: Array, times: Array, test_size: float, folds: int) -> Array:
+def time_split(row_groups: Array, times: Array, test_size: float, folds: int) -> Array:
     """The latest rows are tested, and each fold follows all that it trains on."""
     distinct, moment = np.unique(times, return_inverse=True)
     counts = np.bincount(moment)
@@ -68,7 +71,7 @@ def time_split(units: Array, times: Array, test_size: float, folds: int) -> Arra
     blocks = block[moment]
     dealt = np.where(tested[moment], TEST, blocks + ALWAYS_TRAINS)
     # A unit that spans periods would be scored on rows like those that it was trained on.
-    dealt[blocks > pd.Series(blocks).groupby(units).transform("min").to_numpy()] = UNUSED
+    dealt[blocks > pd.Series(blocks).groupby(row_groups).transform("min").to_numpy()] = UNUSED
     if len(np.unique(dealt[dealt != UNUSED])) < len(np.unique(block)):
         raise TunelineError(
             "Some periods hold only groups that appear earlier too, so split.group and "

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import ArrayLike
 
-from tuneline.files import replacing
+from tuneline.io.files import replacing
 
 Columns = Sequence[tuple[str, ArrayLike]]
 

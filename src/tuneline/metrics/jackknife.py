@@ -7,7 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from tuneline.arrays import Array, scramble
+from tuneline.arrays import Array
+from tuneline.hashing import scramble
 from tuneline.metrics.outcomes import Classified, Outcome
 from tuneline.metrics.table import Metric, score
 

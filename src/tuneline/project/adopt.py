@@ -5,11 +5,12 @@ import json
 
 from ruamel.yaml import YAML
 
-from tuneline import files, layout
+from tuneline import layout
 from tuneline.errors import TunelineError
+from tuneline.io import files
 from tuneline.params import parse_params, read_params
-from tuneline.stages.results import described
-from tuneline.stages.settings import Settings
+from tuneline.project.stages.results import described
+from tuneline.project.stages.settings import Settings
 
 
 def adopt_winner() -> None:

@@ -11,16 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from tuneline import __version__, files, layout
+from tuneline import __version__, layout
 from tuneline.console import say
-from tuneline.data.dataset import TrainingRows
+from tuneline.data.dataset import Dataset
 from tuneline.data.preparation import prepare_table
 from tuneline.errors import TunelineError, listed
 from tuneline.git import git, project_prefix
-from tuneline.params import EvaluateParams, ObjectiveParams, Params, TrainParams, validate_params
+from tuneline.io import files
+from tuneline.params import EvaluateParams, Params, TrainParams, validate_params
 from tuneline.project import pipeline
 from tuneline.project.params_file import params_text
-from tuneline.stages.summary import summary
+from tuneline.project.stages.summary import summary
 
 DATA_FOLDER = Path("data")
 RARE_SHARE = 0.15
@@ -95,20 +96,21 @@ def _add_lines(path: Path, lines: list[str]) -> None:
         file.write(b"".join(new) + old)
 
 
-def _suited_to(params: Params, rows: TrainingRows) -> Params:
+def _suited_to(params: Params, rows: Dataset) -> Params:
     """Starting values for the table's task and size."""
     changes: dict[str, Any] = {}
     if len(rows.schema.classes) == 2 and np.bincount(rows.target).min() < RARE_SHARE * len(
         rows.target
     ):
         # At 0.5, a rare class is hardly ever predicted.
-        changes["objective"] = ObjectiveParams(threshold="f_beta")
+        changes["objective"] = params.objective.model_copy(update={"threshold": "f_beta"})
     if len(rows.target) > LARGE_ROWS or rows.features.size > LARGE_CELLS:
         changes |= {"train": TrainParams(model="boosting"), "evaluate": EvaluateParams(refits=2)}
     return params.model_copy(update=changes)
 
 
-def init_project(data: Path, columns: dict[str, Any], split: dict[str, Any]) -> None:
+def init_project(data: Path, sections: dict[str, dict[str, Any]]) -> None:
+    """`sections` holds the params that the flags set."""
     prefix, place = project_prefix(), _place_for(data)
     folders = [Path(*[".."] * depth) for depth in range((prefix or "").count("/") + 1)]
     dvc_folder = next((one / ".dvc" for one in folders if (one / ".dvc").is_dir()), Path(".dvc"))
@@ -126,7 +128,7 @@ def init_project(data: Path, columns: dict[str, Any], split: dict[str, Any]) -> 
     pointer = [] if is_tracked else [Path(f"{place}.dvc")]
     _refuse_if_ignored([*planned, layout.PARAMS, Path("dvc.lock"), *pipeline.COMMITTED, *pointer])
 
-    params = validate_params({"data": {"path": str(data), **columns}, "split": split})
+    params = validate_params(sections | {"data": {"path": str(data), **sections["data"]}})
     prepared = prepare_table(params.data, params.split)
     named = {"path": place.as_posix(), "target": prepared.training.schema.target}
     params = params.model_copy(update={"data": params.data.model_copy(update=named)})

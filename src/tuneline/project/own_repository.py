@@ -7,7 +7,8 @@ import ast
 from collections.abc import Iterator
 from pathlib import Path
 
-from tuneline import files, layout
+from tuneline import layout
+from tuneline.io import files
 from tuneline.params import DataParams, Params
 from tuneline.project.params_file import params_text
 from tuneline.project.pipeline import DVC_CONFIG, project_files
@@ -21,7 +22,7 @@ ENTRY_POINTS = ("tuneline", "tuneline.cli")
 LOADED_BY_NAME = {
     "tuneline.search.proposals": [path.partition(":")[0] for path in OPTIMISERS.values()]
 }
-DATA_FILES = {"tune": [PACKAGE / "models" / "starts.json"]}
+DATA_FILES = {"tune": [PACKAGE / "families" / "starts.json"]}
 
 
 def _source(module: str) -> Path | None:
@@ -43,7 +44,7 @@ def _imported_by(module: str, source: Path) -> Iterator[str]:
 
 def stage_code(stage: str) -> list[Path]:
     found: dict[str, Path] = {}
-    waiting = ["tuneline.__main__", f"tuneline.stages.{stage}"]
+    waiting = ["tuneline.__main__", f"tuneline.project.stages.{stage}"]
     while waiting:
         module = waiting.pop()
         if module not in found and (source := _source(module)):

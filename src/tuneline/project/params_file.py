@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from tuneline.families import FAMILIES
+from tuneline.families.space import Dimension, Range
 from tuneline.metrics.thresholds import EXAMPLES
-from tuneline.models.families import FAMILIES
-from tuneline.models.space import Dimension, Range
 from tuneline.params import Params, typed
 from tuneline.search.optimisers import OPTIMISERS
 
@@ -20,6 +20,12 @@ COMMENTS = {
     "data.id": "a column that names each row",
     "data.drop": "columns to leave out",
     "data.keep": "columns to use although they look like ids or like the target",
+    "data.encoding": "auto, or a name such as cp1250",
+    "data.kinds": "COLUMN: number, category, date or text",
+    "data.formats": 'COLUMN: {decimal: ",", date: "%d/%m/%Y", missing: [-200]}',
+    "data.weight": "a column of row weights; never a feature",
+    "split.gap": "under split.time, days left out before each tested period",
+    "split.random": "true: rows to come are like these, so ask about no entity or date",
     "split.group": "rows that share this column's value stay together",
     "split.time": "always test on rows later than those trained on",
     "split.seed": "moves rows between the test rows and the folds",

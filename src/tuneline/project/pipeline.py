@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from tuneline import layout
-from tuneline.review.charts import CHARTS
+from tuneline.reporting.charts import CHARTS
 
 PIPELINE = Path("dvc.yaml")
 DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"

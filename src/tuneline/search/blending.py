@@ -11,14 +11,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tuneline.data.dataset import TrainingRows
+from tuneline.data.dataset import Dataset
+from tuneline.execution.stopping import smooth_loss
+from tuneline.families.recipe import Member, Recipe
+from tuneline.families.space import nearest
 from tuneline.metrics.objective import Objective
 from tuneline.metrics.outcomes import UndefinedError
-from tuneline.models.recipe import Member, Recipe
-from tuneline.models.space import nearest
 from tuneline.search.racing import Standing, Trial
 from tuneline.search.search import Search
-from tuneline.search.stopping import smooth_loss
 
 USUAL_MEMBERS = 4
 # On a larger table a blend gains little, and multiplies the time to fit and to predict.
@@ -37,7 +37,7 @@ class Blend:
     score: float
 
 
-def _usual_members(rows: TrainingRows) -> int:
+def _usual_members(rows: Dataset) -> int:
     is_large = len(rows.target) > MOST_ROWS or rows.features.size > MOST_CELLS
     return 1 if is_large else USUAL_MEMBERS
 

@@ -8,8 +8,8 @@ from itertools import chain, repeat
 import numpy as np
 
 from tuneline.arrays import Array
-from tuneline.models.family import Family
-from tuneline.models.space import Dimension, Hyperparameters, Space
+from tuneline.families.family import Family
+from tuneline.families.space import Dimension, Hyperparameters, Space
 from tuneline.search.optimisers import OPTIMISERS
 from tuneline.search.optimisers.optimiser import Optimiser
 from tuneline.search.racing import Trial

@@ -7,15 +7,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from tuneline.arrays import Array, Arrays
-from tuneline.data.dataset import TrainingRows
+from tuneline.data.dataset import Dataset
+from tuneline.execution.fits import validation_rows
+from tuneline.execution.stopping import at_best_step
+from tuneline.execution.validation import folds_to_use
+from tuneline.families.family import Family
+from tuneline.families.space import Dimension, Hyperparameters
 from tuneline.metrics.jackknife import jackknife_variance
 from tuneline.metrics.objective import Objective, OutOfFold
 from tuneline.metrics.outcomes import Classified, UndefinedError
-from tuneline.models.family import Family
-from tuneline.models.space import Dimension, Hyperparameters
-from tuneline.search.fits import validation_rows
-from tuneline.search.stopping import at_best_step
-from tuneline.search.validation import folds_to_use
 
 ENOUGH_TO_RANK = 4000
 # Tables with more training rows than this race on samples first.
@@ -35,7 +35,7 @@ class Rung:
     rows: int | None = None
 
 
-def rungs_for(rows: TrainingRows) -> list[Rung]:
+def rungs_for(rows: Dataset) -> list[Rung]:
     """Fold after fold, or for a large table, growing samples for one fold."""
     folds = folds_to_use(rows, ENOUGH_TO_RANK)
     if len(rows.target) <= SAMPLE_ABOVE:
@@ -107,7 +107,7 @@ class Trial:
 
 
 class Judge:
-    def __init__(self, rows: TrainingRows, objective: Objective) -> None:
+    def __init__(self, rows: Dataset, objective: Objective) -> None:
         self.rungs = rungs_for(rows)
         self._objective = objective
         self._truths = {

@@ -11,14 +11,14 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 from tuneline.arrays import Arrays
 from tuneline.errors import TunelineError
+from tuneline.execution.fits import Fit, failure
+from tuneline.execution.stopping import earliest_step
+from tuneline.execution.workers import Workers
+from tuneline.families.space import Hyperparameters
 from tuneline.metrics.objective import Objective
 from tuneline.metrics.outcomes import UndefinedError
-from tuneline.models.space import Hyperparameters
-from tuneline.search.fits import Fit, failure
 from tuneline.search.proposals import Contender, most_promising
 from tuneline.search.racing import Judge, Trial
-from tuneline.search.stopping import earliest_step
-from tuneline.search.workers import Workers
 
 # The first trials are the most varied, and so the most use to a blend.
 EARLY_TRIALS = 16

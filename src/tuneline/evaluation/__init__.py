@@ -1,0 +1,1 @@
+"""Scores on the test rows: intervals, curves and importance."""

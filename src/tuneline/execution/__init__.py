@@ -1,0 +1,1 @@
+"""Jobs, and where they run: the cache, local workers and Dask."""

@@ -1,0 +1,143 @@
+"""What a model family declares and does. To add one, subclass `Family` and list it in FAMILIES."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+
+from tuneline.arrays import Array, Arrays
+from tuneline.families.space import Choice, Dimension, Hyperparameters, Range, bounds, nearest
+from tuneline.model.encoding import Style
+
+# Encoded rows in. Out: a row of class probabilities for each, or a column of scaled numbers.
+Predict = Callable[[Array], Array]
+SMALL_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class Tunable:
+    default: Any
+    allowed: Dimension
+    searched: Dimension
+    comment: str
+
+
+CLASS_WEIGHT = Tunable(
+    None, Choice((None, "balanced")), Choice((None,)), "null, or balanced to favour rare classes"
+)
+RAMPS = Tunable(
+    0, Range(0, 64, integer=True), Choice((0, 4, 12)), "also cut each number into pieces"
+)
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Encoded training rows. Classes are numbered with no gaps, and numbers are standardised."""
+
+    inputs: Array
+    target: Array
+    classes: int
+    categorical: list[int]
+    # For what a family builds from the rows and can use again, such as LightGBM's bins.
+    memo: dict[Any, Any] = field(default_factory=dict)
+
+    def weights(self, values: Hyperparameters) -> Array | None:
+        if not self.classes or values.get("class_weight") is None:
+            return None
+        return np.asarray(len(self.target) / self.classes / np.bincount(self.target)[self.target])
+
+
+class Family(ABC):
+    name: str
+    tunables: Mapping[str, Tunable]
+    # The hyperparameter that counts trees or epochs. One fit scores many values of it.
+    grown: str | None = None
+    # The hyperparameter that counts copies which are averaged.
+    averaged: str | None = None
+    # The first steps are too noisy to stop on.
+    fewest_steps = 1
+    depends_on_seed = True
+    # Above 1 where another trial costs more, or gains less, than one of boosting.
+    turns_per_trial = 1
+    # Whether its trials may be blended with another family's winner.
+    joins_others = True
+    # Their versions decide a fit, beside NumPy's and SciPy's.
+    packages: Sequence[str] = ("scikit-learn",)
+    # Slow imports, made once before the workers fork.
+    libraries: Sequence[str] = ()
+
+    @abstractmethod
+    def style(self, values: Hyperparameters) -> Style: ...
+
+    @abstractmethod
+    def fit(self, examples: Examples, values: Hyperparameters, seed: int, threads: int) -> Arrays:
+        """Fit, and return all that `restore` needs. The result must not depend on `threads`."""
+
+    @abstractmethod
+    def restore(self, state: Arrays, threads: int) -> Predict: ...
+
+    def grow(
+        self,
+        examples: Examples,
+        values: Hyperparameters,
+        seed: int,
+        inputs: Array,
+        steps: Sequence[int],
+    ) -> Iterator[Array]:
+        """Predictions for `inputs` at each of the rising `steps` of the grown hyperparameter."""
+        for step in steps:
+            size = {self.grown: step} if self.grown else {}
+            yield self.restore(self.fit(examples, values | size, seed, 1), 1)(inputs)
+
+    def draft(
+        self, values: Hyperparameters, space: Mapping[str, Dimension], rows: int
+    ) -> Hyperparameters:
+        """A cheaper model that ranks candidates as the final one would."""
+        return values | ({self.grown: bounds(space[self.grown]).high} if self.grown else {})
+
+    def review(
+        self, predictions: list[Array], truths: list[Array], space: Mapping[str, Dimension]
+    ) -> tuple[list[Array], Hyperparameters]:
+        """Settle the hyperparameters that need no new fit, from out-of-fold predictions."""
+        return predictions, {}
+
+    def final(
+        self, values: Hyperparameters, steps: int, space: Mapping[str, Dimension]
+    ) -> Hyperparameters:
+        """The hyperparameters to ship, given the steps at which the draft was best."""
+        return values | ({self.grown: nearest(space[self.grown], steps)} if self.grown else {})
+
+    @property
+    def settled(self) -> Sequence[str]:
+        """Hyperparameters that `review` and `final` set, so no optimiser proposes them."""
+        return [self.grown] if self.grown else []
+
+    @property
+    def identity(self) -> str:
+        """What tells this family's cached fits from another's."""
+        return self.name
+
+    @property
+    def defaults(self) -> Hyperparameters:
+        return {name: tunable.default for name, tunable in self.tunables.items()}
+
+    @property
+    def searched(self) -> dict[str, Dimension]:
+        return {name: tunable.searched for name, tunable in self.tunables.items()}
+
+    def starts(self, rows: int, is_classifier: bool) -> list[Hyperparameters]:
+        """Points that did well on other tables of this kind, from benchmarks/learn_starts.py."""
+        learnt = json.loads((files("tuneline.families") / "starts.json").read_bytes())
+        starts: list[Hyperparameters] = learnt.get(self.name, {}).get(
+            table_kind(rows, is_classifier), [{}]
+        )
+        return [self.defaults | start for start in starts]
+
+
+def table_kind(rows: int, is_classifier: bool) -> str:
+    size = "small" if rows < SMALL_ROWS else "large"
+    return f"{size} {'classification' if is_classifier else 'regression'}"

@@ -1,0 +1,1 @@
+"""Files: one library call for each format."""

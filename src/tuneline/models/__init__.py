@@ -1,1 +1,0 @@
-"""Model families, their encodings, and the saved model."""
