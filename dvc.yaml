@@ -69,6 +69,7 @@ stages:
     outs:
     - prepared/train.npz
     - prepared/test.npz
+    - prepared/remaining.npz
   train:
     cmd: python -m tuneline train
     params:

@@ -12,6 +12,7 @@ PARAMS = Path("params.yaml")
 VERSION = Path("tuneline.version")
 ESTIMATORS = Path("estimators")
 TRAINING_ROWS = Path("prepared/train.npz")
+REMAINING_ROWS = Path("prepared/remaining.npz")
 TEST_ROWS = Path("prepared/test.npz")
 MODELS = {"trained": Path("models/trained.skops"), "tuned": Path("models/tuned.skops")}
 TRAIN_METRICS = Path("metrics/train.json")

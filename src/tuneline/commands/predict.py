@@ -25,13 +25,15 @@ def _trusted(named: list[str]) -> Iterator[str]:
         yield from Settings.of(read_params()).trusted()
 
 
-def _columns(predictor: Predictor, table: Table) -> Iterator[tuple[str, ArrayLike]]:
+def _columns(
+    predictor: Predictor, table: Table, notes: list[str]
+) -> Iterator[tuple[str, ArrayLike]]:
     if row_id := predictor.schema.id:
         if name_key(row_id) in map(name_key, table.frame.columns):
             yield row_id, as_text(table.frame[table.name(row_id)])
         else:
-            predictor.reader.notes[row_id] = f"{table.source} has no id column {row_id!r} to copy."
-    outputs = predictor.outputs(table)
+            notes.append(f"{table.source} has no id column {row_id!r} to copy.")
+    outputs = predictor.outputs(table, notes)
     yield "prediction", predictor.decisions(outputs)
     for place, label in enumerate(predictor.schema.classes):
         yield f"p_{label}", outputs[:, place]
@@ -45,7 +47,8 @@ def predict_file(file: Path, output: Path, model: str, trust: list[str]) -> None
     predictor = Predictor.load(layout.MODELS[model], _trusted(trust))
     wanted = [column.name for column in predictor.schema.columns]
     tables = read_chunks(file, wanted, predictor.schema.decimal_comma)
-    rows = write_csv(output, (list(_columns(predictor, table)) for table in tables))
-    for note in predictor.reader.notes.values():
+    notes: list[str] = []
+    rows = write_csv(output, (list(_columns(predictor, table, notes)) for table in tables))
+    for note in dict.fromkeys(notes):
         say(note)
     say(f"Wrote {counted(rows, 'prediction')} to {output}.")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tuneline.arrays import Array, spread
-from tuneline.data.cells import Distinct, as_text
+from tuneline.data.cells import Distinct, Vocabulary, as_text
 from tuneline.data.dates import parse_dates
 from tuneline.data.numbers import Parsed, has_percent_signs, parse_numbers
 from tuneline.data.reader import Table
@@ -98,6 +98,14 @@ def _category_column(name: str, cells: pd.Series, keep: bool) -> Column | LeftOu
             return LeftOut("free text" if is_prose else "an id", identifies_rows=not is_prose)
     commonest_first = np.argsort(-counts, kind="stable")
     return Column(name, "category", categories=labels.text.iloc[commonest_first].tolist())
+
+
+def with_new_categories(column: Column, table: Table) -> Column:
+    if column.kind != "category":
+        return column
+    labels = Distinct.of(table.frame[column.name]).merged().text
+    new = labels[Vocabulary(column.categories).places(labels) < 0]
+    return replace(column, categories=[*column.categories, *new])
 
 
 def infer_column(table: Table, name: str, keep: bool = False) -> Column | LeftOut:

@@ -68,6 +68,7 @@ class HeldOutRows:
     names: list[str]
     buckets: Array
     origin: Origin
+    weights: Array | None = None
 
 
 Rows = TypeVar("Rows", Dataset, HeldOutRows)

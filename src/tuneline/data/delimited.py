@@ -108,7 +108,7 @@ def _header(lines: list[str], wanted: Sequence[str], path: Path) -> tuple[Header
     return header, grids[header.layout][header.row + 1 :]
 
 
-def read_delimited(path: Path, wanted: Sequence[str]) -> tuple[str, Iterator[pd.DataFrame]]:
+def read_delimited(path: Path, wanted: Sequence[str]) -> tuple[str, str, Iterator[pd.DataFrame]]:
     """The delimiter, and the rows under the header that holds the wanted names."""
     encoding = _encoding(path)
     with io.TextIOWrapper(_open(path), encoding, errors="replace") as text:
@@ -119,7 +119,7 @@ def read_delimited(path: Path, wanted: Sequence[str]) -> tuple[str, Iterator[pd.
     trailing = [len(row) for row in below if row and not filled(row[len(header.names) :])]
     width = max(len(header.names), int(np.median(trailing or 0)))
     names = column_names(header.names + [""] * (width - len(header.names)), path)
-    return header.layout, _chunks(path, encoding, header, names, below)
+    return header.layout, encoding, _chunks(path, encoding, header, names, below)
 
 
 def _refuse_swallowed_rows(batch: pa.RecordBatch, delimiter: str, path: Path) -> None:

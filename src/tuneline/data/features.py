@@ -1,6 +1,7 @@
 """Turning cells into features, as the training rows decided."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from tuneline.arrays import Array
 from tuneline.data.cells import Vocabulary, as_text
 from tuneline.data.columns import MOST_STRAYS
 from tuneline.data.dates import calendar_features, from_serial_numbers, parse_dates
-from tuneline.data.header import match_columns
+from tuneline.data.header import column_names, match_columns
 from tuneline.data.numbers import Parsed, has_percent_signs, parse_numbers
 from tuneline.data.reader import Table
 from tuneline.data.schema import Column
@@ -19,17 +20,38 @@ FLOAT32_LIMIT = 1e30
 FEW_CATEGORIES = 30
 
 
-class FeatureReader:
-    """Turns tables into the float32 matrix that the columns describe."""
+Record = Mapping[str, object]
+Cells = Table | pd.DataFrame | Record | Sequence[Record]
 
+
+@dataclass(frozen=True)
+class Reading:
+    features: Array
+    notes: list[str]
+
+
+class FeatureReader:
+    """Turns cells into the float32 matrix that the columns describe. Threads may share one."""
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        self._columns = columns
+
+    def read(self, cells: Cells) -> Reading:
+        """Read a table, a frame, one row as a dict, or a list of such rows."""
+        if not isinstance(cells, Table):
+            frame = pd.DataFrame([cells] if isinstance(cells, Mapping) else cells)
+            named = frame.set_axis(column_names(list(frame.columns), "X"), axis=1)
+            cells = Table(named, "X")
+        reader = _TableReader(self._columns)
+        return Reading(reader(cells), list(reader.notes.values()))
+
+
+class _TableReader:
     def __init__(self, columns: Sequence[Column]) -> None:
         self._columns = columns
         self._vocabularies = {
             column.name: Vocabulary(column.categories) for column in columns if column.categories
         }
-        self.start_afresh()
-
-    def start_afresh(self) -> None:
         # The first chunk that shows a column's day and month order settles it for the rest.
         self._day_first: dict[tuple[str, str], bool] = {}
         self.notes: dict[str, str] = {}

@@ -2,23 +2,25 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from tuneline.arrays import Array
-from tuneline.data.columns import LeftOut, infer_column
+from tuneline.data.columns import LeftOut, infer_column, with_new_categories
 from tuneline.data.dataset import Dataset
 from tuneline.data.features import FeatureReader
-from tuneline.data.header import is_unnamed, match_columns, name_key
-from tuneline.data.leaks import UnusedColumn, check_rows
+from tuneline.data.header import column_names, is_unnamed, match_columns, name_key
+from tuneline.data.leaks import Findings, UnusedColumn, check_rows
+from tuneline.data.numbers import uses_decimal_comma
 from tuneline.data.reader import Table
 from tuneline.data.row_groups import comparable_values, first_copies, row_group_keys
 from tuneline.data.schema import Column, Schema
-from tuneline.data.source import Part, read_parts, row_names
+from tuneline.data.source import Part, read_parts, row_names, usable_rows
 from tuneline.data.splits import ALWAYS_TRAINS, TEST, UNUSED, hashed_split, time_split
-from tuneline.data.target import Target, for_training
+from tuneline.data.target import Target, for_training, label_type
 from tuneline.errors import TunelineError, counted, listed
 from tuneline.hashing import digest, scramble
 from tuneline.params import DataParams, SplitParams, bad_param
@@ -31,6 +33,8 @@ GROUP_SALT = 2**41
 @dataclass(frozen=True)
 class Prepared:
     training: Dataset
+    # Every other usable row. Its schema appends the categories and classes that are new.
+    remaining: Dataset
     test_features: Array
     # These hold every usable row, in file order. A place is a fold, TEST or UNUSED.
     fold_ids: Array
@@ -38,9 +42,21 @@ class Prepared:
     row_groups: Array
     names: pd.Series
     times: Array | None
+    weights: Array | None
     table_digest: str
     rows_left_out: Counter[str]
     columns_left_out: dict[str, str]
+    notes: list[str]
+    # Of the table, if it is a text file.
+    encoding: str | None
+    # A ready-made test file that has no target, as in a competition.
+    unlabelled_file: Path | None
+
+
+@dataclass(frozen=True)
+class PreparedFrame:
+    training: Dataset
+    findings: Findings
     notes: list[str]
 
 
@@ -53,10 +69,11 @@ def _candidates(
     roles: dict[str, Sequence[str | None]] = {
         "data.id": [data.id],
         "split.group": [split.group],
+        "data.weight": [data.weight],
         "data.drop": data.drop,
     }
     for key, wanted in roles.items():
-        source = f"params.yaml: {key}: {table.source}"
+        source = f"{key}: {table.source}"
         for name in match_columns([name for name in wanted if name], names, source):
             if name == table.name(data.target):
                 raise bad_param(key, f"it names the target, {name!r}. Remove that.")
@@ -78,7 +95,7 @@ def _table_digest(parts: list[Part]) -> str:
 
 
 def _split(
-    parts: list[Part], candidates: list[str], key: str | None, split: SplitParams
+    parts: list[Part], candidates: list[str], key: str | None, split: SplitParams, test_size: float
 ) -> tuple[Array, Array]:
     """Each row's unit and place. A ready-made test file has no say in the training rows'."""
     first, grouped = parts[0], split.group is not None
@@ -94,7 +111,6 @@ def _split(
     keys = first.keys(key, 0)
     row_groups = row_group_keys(keys, first_copies(columns, first.target.values, grouped))
 
-    test_size = split.test_size if len(parts) == 1 else 0.0
     if first.times is not None:
         fold_ids = time_split(row_groups, first.times, test_size, split.folds)
     else:
@@ -132,7 +148,8 @@ def _split(
             f"Every row of {parts[1].table.source} repeats a row or group of "
             f"{first.table.source}, so nothing is left to test on. Use new rows."
         )
-    return np.append(row_groups, test_groups), np.append(fold_ids, np.where(overlaps, UNUSED, TEST))
+    test_ids = np.where(overlaps, UNUSED, TEST).astype(fold_ids.dtype)
+    return np.append(row_groups, test_groups), np.append(fold_ids, test_ids)
 
 
 def _columns(
@@ -158,71 +175,173 @@ def _nothing_to_learn_from(table: Table, left_out: dict[str, LeftOut]) -> Tuneli
     )
 
 
-def prepare_table(data: DataParams, split: SplitParams) -> Prepared:
-    rows_left_out: Counter[str] = Counter()
-    parts = read_parts(data, split, rows_left_out)
+@dataclass(frozen=True)
+class _Training:
+    """The split, and all that was decided from the training rows."""
+
+    rows: Dataset
+    # These hold every usable row.
+    fold_ids: Array
+    row_groups: Array
+    target: Target
+    weights: Array | None
+    left_out: dict[str, LeftOut]
+    findings: Findings
+    notes: list[str]
+
+
+def _training(
+    parts: list[Part], data: DataParams, split: SplitParams, test_size: float
+) -> _Training:
     table, rows = parts[0].table, len(parts[0].positions)
     if rows < FEWEST_ROWS:
         raise TunelineError(
             f"{table.source} has {counted(rows, 'usable row')}, and needs {FEWEST_ROWS} or more."
         )
-    candidates, columns_left_out = _candidates(table, data, split)
-    keep = match_columns(
-        data.keep, list(table.frame.columns), f"params.yaml: data.keep: {table.source}"
-    )
+    candidates, left_out = _candidates(table, data, split)
+    keep = match_columns(data.keep, list(table.frame.columns), f"data.keep: {table.source}")
     if not candidates:
-        raise _nothing_to_learn_from(table, columns_left_out)
+        raise _nothing_to_learn_from(table, left_out)
     key = split.group or data.id
-    row_groups, fold_ids = _split(parts, candidates, key, split)
-    rows_left_out["a copy or group of rows that are trained on"] += int((fold_ids == UNUSED).sum())
+    row_groups, fold_ids = _split(parts, candidates, key, split, test_size)
 
     # From here on, every choice is made from the training rows alone.
-    trains, tests = fold_ids >= ALWAYS_TRAINS, fold_ids == TEST
+    trains = fold_ids >= ALWAYS_TRAINS
     whole = Target(np.concatenate([part.target.values for part in parts]), parts[-1].target.classes)
     target, classes = for_training(whole, trains, data.positive, data.target)
+    weights = None
+    if data.weight:
+        weights = np.concatenate([part.weights for part in parts if part.weights is not None])
     training_table = table.rows(trains[:rows])
     features_anyway = keep + ([table.name(split.time)] if split.time else [])
-    columns = _columns(training_table, candidates, features_anyway, columns_left_out)
-    reader = FeatureReader(columns)
+    columns = _columns(training_table, candidates, features_anyway, left_out)
+    reading = FeatureReader(columns).read(training_table)
+    name = table.name(data.target)
     training = Dataset(
         Schema(
             columns,
-            table.name(data.target),
+            name,
             target.classes[:classes],
             data.id and table.name(data.id),
             table.decimal_comma,
+            label_type(table.frame[name], table.encoding is None) if classes else None,
         ),
-        reader(training_table),
+        reading.features,
         target.values[trains].astype(np.intp if classes else np.float64),
         scramble(row_groups[trains], GROUP_SALT + split.seed),
         fold_ids[trains],
         ordered=split.time is not None,
+        weights=None if weights is None else weights[trains],
     )
     unused = {
         name: UnusedColumn(comparable_values(training_table, name), is_id=one.identifies_rows)
-        for name, one in columns_left_out.items()
+        for name, one in left_out.items()
     }
     findings = check_rows(training, unused, keep, split, has_test_file=len(parts) > 1)
-    if findings.questions:
-        raise TunelineError(findings.questions)
-    notes = findings.notes
-    test_features = reader(parts[-1].table.rows(tests[-len(parts[-1].positions) :]))
-    if copies := 0 if key else len(row_groups) - len(np.unique(row_groups)):
+    notes = reading.notes
+    copies = len(row_groups) - len(np.unique(row_groups))
+    if copies and not key:
         notes.append(
             f"Repeats: {counted(copies, 'row')}, each kept beside the row that it repeats."
         )
+    return _Training(training, fold_ids, row_groups, target, weights, left_out, findings, notes)
+
+
+def _remaining(parts: list[Part], training: _Training, seed: int) -> tuple[Dataset, list[str]]:
+    """The rows that are not trained on, with their new categories and classes appended."""
+    others = training.fold_ids < ALWAYS_TRAINS
+    masks = np.split(others, [len(parts[0].positions)])
+    tables = [part.table.rows(mask) for part, mask in zip(parts, masks, strict=False) if mask.any()]
+    columns = training.rows.schema.columns
+    for table in tables:
+        columns = [with_new_categories(column, table) for column in columns]
+    readings = [FeatureReader(columns).read(table) for table in tables]
+    rows = Dataset(
+        replace(training.rows.schema, columns=columns, classes=training.target.classes),
+        np.concatenate([reading.features for reading in readings]),
+        training.target.values[others].astype(training.rows.target.dtype),
+        scramble(training.row_groups[others], GROUP_SALT + seed),
+        training.fold_ids[others],
+        training.rows.ordered,
+        None if training.weights is None else training.weights[others],
+    )
+    return rows, [note for reading in readings for note in reading.notes]
+
+
+def _test_features(remaining: Dataset, schema: Schema) -> Array:
+    """As a model of the training rows reads them: a category that it has not seen is missing."""
+    features: Array = remaining.features[remaining.fold_ids == TEST]
+    for place, levels in enumerate(schema.levels):
+        if levels:
+            features[features[:, place] >= levels, place] = np.nan
+    return features
+
+
+def prepare_table(data: DataParams, split: SplitParams) -> Prepared:
+    rows_left_out: Counter[str] = Counter()
+    parts = read_parts(data, split, rows_left_out)
+    training = _training(parts, data, split, split.test_size if len(parts) == 1 else 0.0)
+    if training.findings.questions:
+        raise TunelineError(training.findings.questions)
+    unused = int((training.fold_ids == UNUSED).sum())
+    rows_left_out["a copy or group of rows that are trained on"] += unused
+    remaining, notes = _remaining(parts, training, split.seed)
+    times = None
+    if split.time:
+        times = np.concatenate([part.times for part in parts if part.times is not None])
     return Prepared(
-        training,
-        test_features,
-        fold_ids,
-        target,
-        row_groups,
+        training.rows,
+        remaining,
+        _test_features(remaining, training.rows.schema),
+        training.fold_ids,
+        training.target,
+        training.row_groups,
         pd.concat([row_names(part, data.id or split.group) for part in parts]),
-        np.concatenate([part.times for part in parts if part.times is not None])
-        if split.time
-        else None,
+        times,
+        training.weights,
         _table_digest(parts),
         +rows_left_out,
-        {name: one.reason for name, one in columns_left_out.items()},
-        notes + list(reader.notes.values()),
+        {name: one.reason for name, one in training.left_out.items()},
+        training.findings.notes + training.notes + notes,
+        parts[0].table.encoding,
+        None,
     )
+
+
+def prepare_frame(
+    frame: pd.DataFrame,
+    target: pd.Series,
+    data: DataParams,
+    split: SplitParams,
+    weights: Array | None = None,
+    groups: Array | None = None,
+) -> PreparedFrame:
+    """Every row is for training. `target`, `weights` and `groups` go by position."""
+    frame = frame.set_axis(column_names(list(frame.columns), "X"), axis=1)
+    names = {}
+    for name, values in ((data.target, target), ("sample_weight", weights), ("groups", groups)):
+        if values is None:
+            continue
+        if np.shape(values) != (len(frame),):
+            raise TunelineError(
+                f"{name} has the shape {np.shape(values)}, and X has {counted(len(frame), 'row')}. "
+                "Give one value for each row."
+            )
+        names[name] = name
+        while name_key(names[name]) in map(name_key, frame.columns):
+            names[name] += "_"
+        frame[names[name]] = pd.Series(values).array
+    given = data.model_copy(
+        update={"target": names[data.target], "weight": names.get("sample_weight", data.weight)}
+    )
+    if weights is not None and data.weight:
+        raise TunelineError("Give either sample_weight or a weight column, not both.")
+    if groups is not None and split.group:
+        raise TunelineError("Give either groups or a group column, not both.")
+    split = split.model_copy(update={"group": names.get("groups", split.group)})
+    left_out: Counter[str] = Counter()
+    table = Table(frame, "X", uses_decimal_comma(frame, None, False))
+    training = _training([usable_rows(table, given, split, None, left_out)], given, split, 0.0)
+    rows = replace(training.rows, schema=replace(training.rows.schema, target=data.target))
+    notes = [f"Left out ({why}): {counted(count, 'row')}" for why, count in (+left_out).items()]
+    return PreparedFrame(rows, training.findings, notes + training.notes)

@@ -41,6 +41,8 @@ class Table:
     # How to read `1,234` in a column that holds no plainer number.
     decimal_comma: bool = False
     is_workbook: bool = False
+    # Of a text file.
+    encoding: str | None = None
 
     def name(self, wanted: str) -> str:
         return match_columns([wanted], list(self.frame.columns), self.source)[0]
@@ -133,13 +135,13 @@ def read_chunks(path: Path, wanted: Sequence[str], comma_before: bool = False) -
         raise TunelineError(f"{path} is not a kind of table that is read: {listed(SUFFIXES, 20)}.")
     decimal_comma = None
     try:
-        delimiter = None
+        delimiter = encoding = None
         if path.suffix.lower() in PARQUET:
             frames = _parquet(path)
         elif path.suffix.lower() in EXCEL:
             frames = _excel(path, wanted)
         else:
-            delimiter, frames = read_delimited(path, wanted)
+            delimiter, encoding, frames = read_delimited(path, wanted)
         for frame in frames:
             frame = _without_repeated_headers(
                 frame, match_columns(wanted, list(frame.columns), path)[0]
@@ -149,7 +151,7 @@ def read_chunks(path: Path, wanted: Sequence[str], comma_before: bool = False) -
             if len(frame):
                 if decimal_comma is None:
                     decimal_comma = uses_decimal_comma(frame, delimiter, comma_before)
-                yield Table(frame, str(path), decimal_comma, path.suffix.lower() in EXCEL)
+                yield Table(frame, str(path), decimal_comma, path.suffix.lower() in EXCEL, encoding)
     except (OSError, EOFError, ValueError, zlib.error, pa.ArrowException) as error:
         reason = str(error).splitlines()[0][:200]
         raise TunelineError(f"Cannot read {path}: {reason}. Save or copy it again.") from None

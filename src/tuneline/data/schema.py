@@ -1,10 +1,14 @@
 """The description of a table's columns, which a saved model carries."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 import numpy as np
 
+from tuneline.arrays import Array
+
+LabelType = Literal["int", "float", "bool", "str"]
 CALENDAR = ("days", "month", "day", "weekday", "day_of_year", "hour")
 
 
@@ -29,6 +33,17 @@ class Column:
         return len(CALENDAR) if self.kind == "date" else 1
 
 
+def _type_in_csv(classes: list[str]) -> LabelType:
+    """As pandas reads them, unless that would make two classes one."""
+    if all(label.lower() in ("true", "false") for label in classes):
+        return "bool"
+    if not all(re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", one, re.I) for one in classes):
+        return "str"
+    if len(set(map(float, classes))) < len(classes):
+        return "str"
+    return "int" if all(label.lstrip("+-").isdigit() for label in classes) else "float"
+
+
 @dataclass(frozen=True)
 class Schema:
     columns: list[Column]
@@ -37,10 +52,23 @@ class Schema:
     classes: list[str]
     id: str | None
     decimal_comma: bool
+    # The type of a target that came typed. For text, it follows from the classes.
+    label_type: LabelType | None = None
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         return replace(cls(**stored), columns=[Column(**column) for column in stored["columns"]])
+
+    def labels(self) -> Array:
+        """The classes, in the type that pandas gives the target column."""
+        label_type = self.label_type or _type_in_csv(self.classes)
+        if label_type == "bool":
+            return np.array([label.lower() == "true" for label in self.classes], bool)
+        if label_type == "int":
+            return np.array([int(label) for label in self.classes])
+        if label_type == "float":
+            return np.array([float(label) for label in self.classes])
+        return np.array(self.classes, object)
 
     @property
     def levels(self) -> list[int]:

@@ -27,6 +27,7 @@ class Part:
     target: Target
     positions: Array
     times: Array | None
+    weights: Array | None
 
     def keys(self, column: str | None, first_position: int) -> Array:
         """The column's value or, where that is empty or not set, the row's position."""
@@ -82,16 +83,38 @@ def _read_part(
         table = replace(
             table, frame=table.frame.rename(columns=dict(zip(names, wanted, strict=True)))
         )
-    name = table.name(data.target)
     rows, table = len(table.frame), without_totals(table)
     left_out["totals, and notes under them"] += rows - len(table.frame)
+    return usable_rows(table, data, split, like, left_out)
+
+
+def _weights(table: Table, column: str, needed: Array) -> Array:
+    name = table.name(column)
+    weights = parse_numbers(table.frame[name], table.decimal_comma).values
+    if (unusable := needed & ~(np.isfinite(weights) & (weights >= 0))).any():
+        row = int(unusable.argmax())
+        raise TunelineError(
+            f"{table.where(row, name)}: the weight {str(table.frame[name].iloc[row])!r} is not "
+            "a finite number of 0 or more. Give every row such a weight: 0 leaves the row out."
+        )
+    if needed.any() and not weights[needed].any():
+        raise TunelineError(f"{table.source}: every weight in {name!r} is zero. Check the weights.")
+    return weights
+
+
+def usable_rows(
+    table: Table, data: DataParams, split: SplitParams, like: Part | None, left_out: Counter[str]
+) -> Part:
+    """The rows that have a target, and a time and a weight where those are asked for."""
+    name = table.name(data.target)
     if like is None:
         target = read_target(table, name, data.task)
     elif like.target.classes:
         target = read_labels(table, name, like.target.classes)
     else:
         target = read_numbers(table, name)
-    _refuse_cut_off_label(table, name, target)
+    if table.encoding:
+        _refuse_cut_off_label(table, name, target)
     kept = target.present
     left_out["empty or infinite target"] += int((~kept).sum())
     times = None
@@ -99,14 +122,22 @@ def _read_part(
         times = _times(table, split.time)
         left_out["empty time"] += int((kept & ~np.isfinite(times)).sum())
         kept = kept & np.isfinite(times)
+    weights = None
+    if data.weight:
+        weights = _weights(table, data.weight, kept)
+        left_out["a weight of 0"] += int((kept & (weights == 0)).sum())
+        kept = kept & (weights > 0)
     if not kept.any():
         needed = f"{name!r}{f' and {split.time!r}' if split.time else ''}"
-        raise TunelineError(f"{path} has no rows with a value in {needed}. Check the column.")
+        raise TunelineError(
+            f"{table.source} has no rows with a value in {needed}. Check the column."
+        )
     return Part(
         table if kept.all() else table.rows(kept),
         Target(target.values[kept], target.classes),
         np.flatnonzero(kept),
         None if times is None else times[kept],
+        None if weights is None else weights[kept],
     )
 
 

@@ -10,6 +10,7 @@ from tuneline.arrays import Array
 from tuneline.data.cells import Distinct, Vocabulary, spelling_key
 from tuneline.data.numbers import parse_numbers
 from tuneline.data.reader import Table
+from tuneline.data.schema import LabelType
 from tuneline.errors import TunelineError, choices, listed
 from tuneline.params import bad_param
 
@@ -31,6 +32,19 @@ class Target:
     @property
     def present(self) -> Array:
         return np.isfinite(self.values)
+
+
+def label_type(cells: pd.Series, is_typed: bool) -> LabelType | None:
+    """`is_typed` says that the source has types, so that its text is text and no number."""
+    found = pd.api.types.infer_dtype(np.asarray(cells.dropna().unique(), object))
+    types: dict[str, LabelType] = {
+        "boolean": "bool",
+        "integer": "int",
+        "floating": "float",
+        "mixed-integer-float": "float",
+        "decimal": "float",
+    }
+    return types.get(found, "str" if is_typed else None)
 
 
 def read_numbers(table: Table, name: str) -> Target:

@@ -32,10 +32,12 @@ class Predictor:
     def load(cls, path: str | PathLike[str], trusted: Iterable[str] = ()) -> "Predictor":
         return cls(*load_model(Path(path), trusted, usable_cores()))
 
-    def outputs(self, table: Table) -> Array:
+    def outputs(self, table: Table, notes: list[str]) -> Array:
         if not len(table.frame):
             return np.empty((0, len(self.classes_)) if len(self.classes_) else 0)
-        return self._fitted(self.reader(table))
+        reading = self.reader.read(table)
+        notes += reading.notes
+        return self._fitted(reading.features)
 
     def decisions(self, outputs: Array) -> Array:
         if outputs.ndim == 1:
@@ -46,9 +48,9 @@ class Predictor:
         if not isinstance(frame, pd.DataFrame):
             raise TunelineError(f"Pass a pandas DataFrame, not {type(frame).__name__}.")
         named = frame.set_axis(column_names(list(frame.columns), "The frame"), axis=1)
-        self.reader.start_afresh()
-        outputs = self.outputs(Table(named, "The frame", self.schema.decimal_comma))
-        for note in self.reader.notes.values():
+        notes: list[str] = []
+        outputs = self.outputs(Table(named, "The frame", self.schema.decimal_comma), notes)
+        for note in notes:
             warnings.warn(note, stacklevel=3)
         return outputs
 

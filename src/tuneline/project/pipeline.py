@@ -31,7 +31,11 @@ class Stage:
 
 STAGES = {
     "prepare": Stage(
-        ["data", "split"], ["${data.path}"], [layout.TRAINING_ROWS, layout.TEST_ROWS], [], []
+        ["data", "split"],
+        ["${data.path}"],
+        [layout.TRAINING_ROWS, layout.TEST_ROWS, layout.REMAINING_ROWS],
+        [],
+        [],
     ),
     "train": Stage(
         ["objective", "seed", "train", "custom"],

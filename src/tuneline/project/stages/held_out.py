@@ -32,4 +32,7 @@ def held_out(prepared: Prepared, params: Params) -> HeldOutRows:
         periods=periods,
     )
     names = prepared.names[tested].astype("str").tolist()
-    return HeldOutRows(prepared.test_features, truth, target.classes, names, buckets, origin)
+    weights = None if prepared.weights is None else prepared.weights[tested]
+    return HeldOutRows(
+        prepared.test_features, truth, target.classes, names, buckets, origin, weights
+    )

@@ -14,4 +14,5 @@ def run() -> None:
     settings.objective(len(prepared.training.schema.classes))
     save_rows(layout.TRAINING_ROWS, prepared.training)
     save_rows(layout.TEST_ROWS, held_out(prepared, settings.params))
+    save_rows(layout.REMAINING_ROWS, prepared.remaining)
     print("\n".join(summary(prepared, settings.params)))
