@@ -5,7 +5,7 @@ stages:
     - data
     - split
     deps:
-    - ${data.path}
+    - "${data.path}"
     - src/tuneline/__init__.py
     - src/tuneline/__main__.py
     - src/tuneline/arrays.py

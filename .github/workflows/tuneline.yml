@@ -17,9 +17,9 @@ jobs:
       run:
         working-directory: "."
     steps:
+      # This checks out the merged tree, which has the project even where the branch is older.
       - uses: actions/checkout@v5
         with:
-          ref: ${{ github.event.pull_request.head.sha }}
           fetch-depth: 0
           persist-credentials: false
       - uses: actions/setup-python@v6
@@ -33,5 +33,6 @@ jobs:
       - name: Compare with the merge base
         env:
           BASE: ${{ github.event.pull_request.base.sha }}
+          BRANCH: ${{ github.event.pull_request.head.sha }}
           GITHUB_TOKEN: ${{ github.token }}
-        run: tuneline compare "$BASE" HEAD --merge-base --check --github
+        run: tuneline compare "$BASE" "${BRANCH:-HEAD}" --merge-base --check --github

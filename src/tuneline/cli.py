@@ -62,15 +62,18 @@ def init(
     kind: Annotated[
         list[str] | None, Option(help="COLUMN=number, category, date or text. Repeatable.")
     ] = None,
+    formats: Annotated[
+        list[str] | None, Option("--format", help="COLUMN={decimal: ','}, as in data.formats.")
+    ] = None,
     weight: Annotated[str | None, Option(help="A column of row weights.")] = None,
     metric: Annotated[str, Option(help="The metric to tune for.")] = "auto",
 ) -> None:
     """Make the current folder a tuneline project."""
+    from tuneline.project.flags import column_params
     from tuneline.project.init import init_project
 
     columns = {"target": target, "positive": positive, "id": row_id, "drop": drop, "keep": keep}
-    kinds = {name: one for name, _, one in (pair.rpartition("=") for pair in kind or [])}
-    cells = {"encoding": encoding, "kinds": kinds, "weight": weight}
+    cells = {"encoding": encoding, "weight": weight, **column_params(kind or [], formats or [])}
     split = {"group": group, "time": time, "random": random}
     table = {"task": task, **columns, **cells}
     init_project(data, {"data": table, "split": split, "objective": {"metric": metric}})
@@ -92,6 +95,14 @@ def adopt() -> None:
     from tuneline.project.adopt import adopt_winner
 
     adopt_winner()
+
+
+@app.command()
+def upgrade() -> None:
+    """Bring the project's generated files and params keys up to this version."""
+    from tuneline.project.upgrade import upgrade_project
+
+    upgrade_project()
 
 
 @app.command()

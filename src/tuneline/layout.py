@@ -9,6 +9,8 @@ STAGES = {
     "evaluate": "score both models and a baseline on the test rows",
 }
 PARAMS = Path("params.yaml")
+PIPELINE = Path("dvc.yaml")
+LOCK = Path("dvc.lock")
 VERSION = Path("tuneline.version")
 ESTIMATORS = Path("estimators")
 TRAINING_ROWS = Path("prepared/train.npz")

@@ -1,15 +1,20 @@
 """The schema of params.yaml. `stages.settings` checks the names that higher layers define."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
-import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import ConstructorError, SafeConstructor
+from ruamel.yaml.error import YAMLError
 
 from tuneline.errors import TunelineError, choices
 from tuneline.layout import PARAMS
 
 MOST_BYTES = 1_000_000
+# Aliases of aliases let a few lines stand for billions of values.
+MOST_VALUES = 1_000_000
 
 
 def _as_list(value: object) -> object:
@@ -113,26 +118,44 @@ class Params(Section):
     custom: dict[str, CustomParams] = {}
 
 
-class _TextLoader(yaml.BaseLoader):
-    """Leaves scalars as text for the schema to type: YAML 1.1 misreads `1e-5` and `no`."""
+class _TextConstructor(SafeConstructor):
+    """Leaves scalars as text for the schema to type, since `01` or `1.50` may name a column."""
 
-    def construct_scalar(self, node: Any) -> Any:
-        is_null = node.style is None and node.value in ("", "~", "null", "Null", "NULL")
-        return None if is_null else node.value
+    def flatten_mapping(self, node: Any) -> None:
+        # The library looks for repeated keys only in mappings that merge nothing.
+        if node.merge is None:
+            seen = set()
+            for key, _ in node.value:
+                if not isinstance(key.value, str):
+                    raise ConstructorError(None, None, "a key must be plain text", key.start_mark)
+                if key.value in seen:
+                    raise ConstructorError(None, None, f"{key.value} is set twice", key.start_mark)
+                seen.add(key.value)
+            super().flatten_mapping(node)
 
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(None, None, f"{key.value} is set twice", key.start_mark)
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
+
+for _tag in ("bool", "int", "float", "timestamp", "binary", "value", "merge"):
+    _TextConstructor.add_constructor(f"tag:yaml.org,2002:{_tag}", SafeConstructor.construct_scalar)
+
+
+def _unshared(value: Any, budget: Iterator[int]) -> Any:
+    """A copy in which each alias is a value of its own."""
+    if next(budget, None) is None:
+        raise YAMLError(f"it holds over {MOST_VALUES:,} values")
+    if isinstance(value, dict):
+        return {key: _unshared(item, budget) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_unshared(item, budget) for item in value]
+    return value
 
 
 def parse_yaml(content: bytes, source: object) -> dict[str, Any]:
+    """Read YAML 1.2 with the library that DVC reads it with."""
+    reader = YAML(typ="safe", pure=True)
+    reader.Constructor = _TextConstructor
     try:
-        tree = yaml.load(content, _TextLoader)
-    except (yaml.YAMLError, RecursionError) as error:
+        tree = _unshared(reader.load(content), iter(range(MOST_VALUES)))
+    except (YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f", line {mark.line + 1}" if mark else ""
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]

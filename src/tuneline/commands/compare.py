@@ -44,7 +44,12 @@ def compare_revisions(
     """Print the comparison. With a tolerance, also return the reasons that the check fails."""
     base_revision, head_revision = resolve(base_name), resolve(head_name)
     if from_merge_base:
-        base_revision = merge_base(base_revision, head_revision)
+        tip, base_revision = base_revision, merge_base(base_revision, head_revision)
+        if tip.has_project() and not (base_revision.has_project() or head_revision.has_project()):
+            say(f"{head_revision.name} branched off before this project began: nothing to compare.")
+            if as_json:
+                print(json.dumps({"models": {}, "comparable": None, "stale": {}, "failures": []}))
+            return []
     base, head = read_run(base_revision), read_run(head_revision)
     if head is None:
         raise TunelineError(no_metrics(head_revision))

@@ -1,11 +1,10 @@
 """`tuneline init`: check everything, then make the current folder a project."""
 
-import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
-from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +13,19 @@ import numpy as np
 from tuneline import __version__, layout
 from tuneline.console import say
 from tuneline.data.dataset import Dataset
-from tuneline.data.preparation import prepare_table
+from tuneline.data.preparation import Prepared, prepare_table
 from tuneline.errors import TunelineError, listed
 from tuneline.git import git, project_prefix
-from tuneline.io import files
 from tuneline.params import EvaluateParams, Params, TrainParams, validate_params
-from tuneline.project import pipeline
+from tuneline.project import pipeline, workflow
+from tuneline.project.all_or_nothing import write_all
+from tuneline.project.flags import in_flags
 from tuneline.project.params_file import params_text
+from tuneline.project.stages.settings import Settings
 from tuneline.project.stages.summary import summary
+from tuneline.project.yaml_edit import YamlFile
+from tuneline.reporting.locks import locked_stages
+from tuneline.reporting.revisions import WORKSPACE, Revision
 
 DATA_FOLDER = Path("data")
 RARE_SHARE = 0.15
@@ -42,26 +46,46 @@ def _dvc(*arguments: str, harmless: str | None = None) -> None:
         raise TunelineError(f"`dvc {arguments[0]}` failed: {reason}")
 
 
-def _pip_source() -> str:
-    """Where a CI job can install this tuneline from, if pip recorded such a place."""
-    origin = json.loads(distribution("tuneline").read_text("direct_url.json") or "{}")
-    if not origin.get("url", "").startswith("https://") or "@" in origin["url"]:
-        return ""
-    commit = origin.get("vcs_info", {}).get("commit_id")
-    return f"git+{origin['url']}@{commit}" if commit else str(origin["url"])
+def _is_tracked(path: Path) -> bool:
+    """Whether git or DVC has the data already, or one of the user's stages makes it."""
+    if git("--literal-pathspecs", "ls-files", "--", str(path)):
+        return True
+    if any(Path(f"{one}.dvc").is_file() for one in [path, *path.parents[:-1]]):
+        return True
+    outputs = [
+        one for stage in locked_stages(Revision(WORKSPACE, None)) for one in stage.recorded("outs")
+    ]
+    name = path.as_posix()
+    return any(one.holds(name) or one.path.startswith(f"{name}/") for one in outputs)
 
 
-def _place_for(data: Path) -> Path:
-    """Experiments run in a copy of the project, so data from outside is copied in."""
-    whole = data.resolve()
-    if Path.cwd().is_relative_to(whole):
+def _place_for(data: Path, dvc_folder: Path) -> Path:
+    """Experiments run in a copy of the repository, so data that it does not track is copied in."""
+    if Path.cwd().is_relative_to(data.resolve()):
         raise TunelineError(
             f"--data {data} holds the project itself. Move the train and test files into a "
             "folder of their own, such as data/, and name that."
         )
     named = data.parent.resolve() / data.name
-    inside = named.is_relative_to(Path.cwd()) and not data.is_symlink()
-    return named.relative_to(Path.cwd()) if inside else DATA_FOLDER / data.name
+    if named.is_relative_to(dvc_folder.parent.resolve()):
+        place = Path(os.path.relpath(named))
+        # DVC's own checkout may be a link into its cache.
+        if _is_tracked(place) or (named.is_relative_to(Path.cwd()) and not data.is_symlink()):
+            return place
+    return DATA_FOLDER / data.name
+
+
+def _pipeline_with_ours() -> bytes | None:
+    """The user's dvc.yaml with our stages added, or None if there is none that can take them."""
+    try:
+        file = YamlFile(layout.PIPELINE.read_bytes(), layout.PIPELINE)
+        tree = file.tree()
+    except (FileNotFoundError, TunelineError):
+        return None
+    theirs, ours = tree.get("stages", {}), pipeline.pipeline_tree()["stages"]
+    if not isinstance(theirs, dict) or theirs.keys() & ours.keys():
+        return None
+    return file.holding(tree | {"stages": theirs | ours}, inline_lists=False)
 
 
 def _refuse_to_overwrite(planned: dict[Path, str], others: list[Path]) -> None:
@@ -76,7 +100,8 @@ def _refuse_to_overwrite(planned: dict[Path, str], others: list[Path]) -> None:
     if taken:
         raise TunelineError(
             f"init overwrites nothing, and this folder already has {listed(taken, 4)}. "
-            "Move that away, or run init in a new subfolder."
+            "Move that away, or run init in a new subfolder. For a project of an earlier tuneline, "
+            "run `tuneline upgrade`."
         )
 
 
@@ -86,14 +111,6 @@ def _refuse_if_ignored(paths: list[Path]) -> None:
             f"git ignores {listed(ignored.splitlines(), 4)}, which the project must commit. "
             "Change .gitignore to allow that: `git check-ignore -v FILE` shows the rule."
         )
-
-
-def _add_lines(path: Path, lines: list[str]) -> None:
-    """Ours go first, so that the user's own rules still win."""
-    old = path.read_bytes() if path.exists() else b""
-    new = [line.encode() + b"\n" for line in lines if line.encode() not in old.splitlines()]
-    with files.replacing(path) as file:
-        file.write(b"".join(new) + old)
 
 
 def _suited_to(params: Params, rows: Dataset) -> Params:
@@ -109,47 +126,89 @@ def _suited_to(params: Params, rows: Dataset) -> Params:
     return params.model_copy(update=changes)
 
 
+def _checked(data: Path, sections: dict[str, dict[str, Any]]) -> tuple[Params, Prepared]:
+    """Run every check of the prepare stage."""
+    try:
+        params = validate_params(sections | {"data": {"path": str(data), **sections["data"]}})
+        settings = Settings.of(params)
+        prepared = prepare_table(params.data, params.split)
+        settings.objective(len(prepared.training.schema.classes))
+    except TunelineError as error:
+        raise TunelineError(in_flags(str(error))) from None
+    return params, prepared
+
+
+def _first_params(params: Params, prepared: Prepared, place: Path) -> Params:
+    found = {"path": place.as_posix(), "target": prepared.training.schema.target}
+    if prepared.encoding:
+        found["encoding"] = prepared.encoding
+    params = params.model_copy(update={"data": params.data.model_copy(update=found)})
+    return _suited_to(params, prepared.training)
+
+
+def _say_next_steps(prepared: Prepared, place: Path) -> None:
+    if not shutil.which("dvc"):
+        say(
+            "`dvc` is not on PATH. Activate the environment that has tuneline, or run "
+            "`pipx install dvc` or `uv tool install dvc`."
+        )
+    if not shutil.which("tuneline"):
+        say("The stages call `tuneline`, which is not on PATH. Activate its environment first.")
+    say("The project is ready. Run `dvc repro`, then commit everything.")
+    if prepared.unlabelled_file:
+        unlabelled = (place / prepared.unlabelled_file.name).as_posix()
+        command = shlex.join(["tuneline", "predict", unlabelled, "--output", "submission.csv"])
+        print(f"{unlabelled} has no target. To predict it after `dvc repro`, run:\n  {command}")
+
+
 def init_project(data: Path, sections: dict[str, dict[str, Any]]) -> None:
     """`sections` holds the params that the flags set."""
-    prefix, place = project_prefix(), _place_for(data)
-    folders = [Path(*[".."] * depth) for depth in range((prefix or "").count("/") + 1)]
-    dvc_folder = next((one / ".dvc" for one in folders if (one / ".dvc").is_dir()), Path(".dvc"))
-    source = _pip_source()
-    planned = pipeline.project_files(lambda _: [layout.VERSION], dvc_folder, prefix or "", source)
-    planned[layout.VERSION] = f"{__version__}\n"
-    if layout.ESTIMATORS.is_dir():
-        planned = {path: text for path, text in planned.items() if path.parent != layout.ESTIMATORS}
+    prefix = project_prefix()
+    dvc_folder = pipeline.nearest_dvc_folder(prefix or "")
+    place, source = _place_for(data, dvc_folder), workflow.pip_source()
+    workflow_path = workflow.path_for(prefix or "")
+    planned = pipeline.plot_templates(dvc_folder) | {
+        workflow_path: workflow.text_for(prefix or "", source),
+        layout.VERSION: f"{__version__}\n",
+    }
+    if not layout.ESTIMATORS.is_dir():
+        planned[layout.ESTIMATORS / "__init__.py"] = pipeline.ESTIMATORS_TEXT
+    shared_pipeline = _pipeline_with_ours()
+    if shared_pipeline is None:
+        planned[layout.PIPELINE] = pipeline.pipeline_text(pipeline.pipeline_tree())
     is_copied = place.resolve() != data.resolve()
-    outputs = [layout.PARAMS, *pipeline.CACHED, *pipeline.COMMITTED, *[place] * is_copied]
-    _refuse_to_overwrite(planned, outputs)
-    is_tracked = git("--literal-pathspecs", "ls-files", "--", str(place)) or any(
-        Path(f"{one}.dvc").is_file() for one in [place, *place.parents[:-1]]
-    )
-    pointer = [] if is_tracked else [Path(f"{place}.dvc")]
-    _refuse_if_ignored([*planned, layout.PARAMS, Path("dvc.lock"), *pipeline.COMMITTED, *pointer])
+    is_tracked = not is_copied and _is_tracked(place)
+    created = [layout.PARAMS, *pipeline.CACHED, *pipeline.COMMITTED]
+    committed = [*planned, layout.PARAMS, layout.LOCK, *pipeline.COMMITTED]
+    if is_copied:
+        created.append(place)
+    if not is_tracked:
+        committed.append(Path(f"{place}.dvc"))
+    _refuse_to_overwrite(planned, created)
+    _refuse_if_ignored(committed)
 
-    params = validate_params(sections | {"data": {"path": str(data), **sections["data"]}})
-    prepared = prepare_table(params.data, params.split)
-    named = {"path": place.as_posix(), "target": prepared.training.schema.target}
-    params = params.model_copy(update={"data": params.data.model_copy(update=named)})
-    planned[layout.PARAMS] = params_text(_suited_to(params, prepared.training))
+    params, prepared = _checked(data, sections)
+    params = _first_params(params, prepared, place)
+    planned[layout.PARAMS] = params_text(params)
     print("\n".join(summary(prepared, params)))
 
     if prefix is None and git("init") is None:
         raise TunelineError("`git init` failed here. Check the folder's permissions.")
+    contents = {path: text.encode() for path, text in planned.items()}
     if not dvc_folder.is_dir():
-        _dvc("init", *["--subdir"] * bool(prefix))
-        files.write_text(dvc_folder / "config", pipeline.DVC_CONFIG)
+        _dvc("init", *(["--subdir"] if prefix else []))
+        write_all({dvc_folder / "config": pipeline.DVC_CONFIG.encode()})
     if is_copied:
         DATA_FOLDER.mkdir(exist_ok=True)
         (shutil.copytree if data.is_dir() else shutil.copyfile)(data, place)
         say(f"Copied the data to {place}.")
     if not is_tracked:
         _dvc("add", "--", str(place), harmless="overlaps with an output of stage")
+    if shared_pipeline:
+        contents[layout.PIPELINE] = shared_pipeline
     for path, lines in pipeline.NEEDED_LINES.items():
-        _add_lines(path, lines)
-    for path, text in planned.items():
-        files.write_text(path, text)
+        contents[path] = pipeline.with_lines(path.read_bytes() if path.exists() else b"", lines)
+    write_all(contents)
     if not source:
-        say("For pull requests, set TUNELINE_SOURCE in the new file in .github/workflows.")
-    say("The project is ready. Run `dvc repro`, then commit everything.")
+        say(workflow.source_request(workflow_path))
+    _say_next_steps(prepared, place)

@@ -10,8 +10,8 @@ from pathlib import Path
 from tuneline import layout
 from tuneline.io import files
 from tuneline.params import DataParams, Params
+from tuneline.project import pipeline, workflow
 from tuneline.project.params_file import params_text
-from tuneline.project.pipeline import DVC_CONFIG, project_files
 from tuneline.search.optimisers import OPTIMISERS
 
 PACKAGE = Path(__file__).parent.parent
@@ -56,9 +56,13 @@ def stage_code(stage: str) -> list[Path]:
 
 def own_files() -> dict[Path, str]:
     dvc_folder = Path(".dvc")
-    return project_files(stage_code, dvc_folder, "", ".") | {
-        dvc_folder / "config": DVC_CONFIG,
+    # Only `python -m` restarts with the code of the experiment that it runs in.
+    stages = pipeline.pipeline_tree("python -m tuneline", stage_code)
+    return pipeline.plot_templates(dvc_folder) | {
+        layout.PIPELINE: pipeline.pipeline_text(stages),
         layout.PARAMS: params_text(Params(data=CREDIT)),
+        workflow.path_for(""): workflow.text_for("", "."),
+        dvc_folder / "config": pipeline.DVC_CONFIG,
     }
 
 

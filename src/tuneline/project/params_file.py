@@ -1,18 +1,14 @@
 """The text of a new params.yaml, with every key listed so that `dvc exp run -S` can set it."""
 
-import json
-import re
-from collections.abc import Iterator, Mapping
 from typing import Any
 
 from tuneline.families import FAMILIES
 from tuneline.families.space import Dimension, Range
 from tuneline.metrics.thresholds import EXAMPLES
 from tuneline.params import Params, typed
+from tuneline.project.yaml_text import Inline, block_lines
 from tuneline.search.optimisers import OPTIMISERS
 
-COMMENT_COLUMN = 30
-NOT_WORDS = ("null", "true", "false", "yes", "no", "on", "off", "y", "n")
 COMMENTS = {
     "data.path": "a table, or a folder with train.EXT and test.EXT",
     "data.task": "auto, classification, regression",
@@ -48,39 +44,22 @@ COMMENTS = {
 }
 
 
-def _flow(value: Any) -> str:
-    if isinstance(value, Range):
-        return f"{{low: {value.low}, high: {value.high}, log: {_flow(value.log)}}}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_flow, value))}]"
-    is_word = isinstance(value, str) and re.fullmatch(r"[A-Za-z][\w./-]*", value)
-    if is_word and value.lower() not in NOT_WORDS:
-        return str(value)
-    text = json.dumps(value, ensure_ascii=False)
-    return "".join(one if one.isprintable() else f"\\U{ord(one):08x}" for one in text)
-
-
 def _searched(dimension: Dimension) -> object:
     if isinstance(dimension, Range):
-        return dimension
+        return Inline(low=dimension.low, high=dimension.high, log=dimension.log)
     return list(dimension.options) if len(dimension.options) > 1 else dimension.options[0]
 
 
-def _lines(tree: Mapping[str, Any], path: tuple[str, ...] = ()) -> Iterator[str]:
-    for key, value in tree.items():
-        is_section = isinstance(value, dict) and value
-        line = f"{'  ' * len(path)}{key}:" + ("" if is_section else f" {_flow(value)}")
-        comment = COMMENTS.get(".".join((*path, key)))
-        yield f"{line:{COMMENT_COLUMN}}  # {comment}" if comment else line
-        if is_section:
-            yield from _lines(value, (*path, key))
-
-
-def params_text(params: Params) -> str:
+def params_tree(params: Params) -> dict[str, Any]:
     tree = params.model_dump()
     tree["objective"]["threshold"] = typed(tree["objective"]["threshold"])
     for name, family in FAMILIES.items():
         tree["train"][name] = family.defaults
         searched = {key: _searched(one) for key, one in family.searched.items()}
         tree["tune"]["space"][name] = searched
-    return "\n".join("".join(f"{line}\n" for line in _lines({key: tree[key]})) for key in tree)
+    return tree
+
+
+def params_text(params: Params) -> str:
+    sections = [block_lines({key: one}, COMMENTS) for key, one in params_tree(params).items()]
+    return "\n".join("".join(f"{line}\n" for line in section) for section in sections)

@@ -1,19 +1,15 @@
 """dvc.yaml and the other files that every project has, this repository included."""
 
 import json
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib.resources import files as package_files
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from tuneline import layout
+from tuneline.project.yaml_text import block_lines
 from tuneline.reporting.charts import CHARTS
 
-PIPELINE = Path("dvc.yaml")
 DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 ESTIMATORS_TEXT = (
     '"""Your own models go in this folder. Editing any file here reruns the stages."""\n'
@@ -71,12 +67,18 @@ NEEDED_LINES = {
         "/dvc_plots/",
         *(f"/{path.as_posix()}" for path in CACHED),
     ],
-    Path(".dvcignore"): ["__pycache__"],
-    Path(".gitattributes"): ["* text=auto eol=lf"],
+    Path(".dvcignore"): ["__pycache__", ".ipynb_checkpoints", ".DS_Store"],
+    # DVC hashes these files, so a checkout on Windows must not change their line ends. A merge
+    # leaves results whole, with no conflict markers, so that `dvc repro` can read and redo them.
+    Path(".gitattributes"): [
+        f"/{layout.VERSION} text eol=lf",
+        f"/{layout.ESTIMATORS}/** text=auto eol=lf",
+        *(f"/{path.as_posix()} text eol=lf -merge" for path in [layout.LOCK, *COMMITTED]),
+    ],
 }
 
 
-def _stage(name: str, stage: Stage, code: list[Path]) -> dict[str, Any]:
+def _stage(name: str, stage: Stage, program: str, code: list[Path]) -> dict[str, Any]:
     # Results stay out of the cache and in git, so that diffs work in any clone.
     plots = [
         {
@@ -90,8 +92,8 @@ def _stage(name: str, stage: Stage, code: list[Path]) -> dict[str, Any]:
         for plot in stage.plots
     ]
     entries = {
-        "cmd": f"python -m tuneline {name}",
-        "params": stage.params,
+        "cmd": f"{program} {name}",
+        "params": list(stage.params),
         "deps": [Path(path).as_posix() for path in [*stage.reads, *code]],
         "outs": [path.as_posix() for path in stage.cached],
         "metrics": [{path.as_posix(): {"cache": False}} for path in stage.metrics],
@@ -100,26 +102,38 @@ def _stage(name: str, stage: Stage, code: list[Path]) -> dict[str, Any]:
     return {key: value for key, value in entries.items() if value}
 
 
-def _workflow(prefix: str, source: str) -> tuple[Path, str]:
-    name = "-".join(["tuneline", *re.findall(r"\w+", prefix, re.ASCII)])
-    text = (package_files(__package__) / "workflow.yml").read_text("utf-8")
-    fields = {"NAME": name, "FOLDER": json.dumps(prefix or "."), "SOURCE": json.dumps(source)}
-    root = Path(*[".."] * prefix.count("/"))
-    filled = re.sub("@(NAME|FOLDER|SOURCE)", lambda match: fields[match[1]], text)
-    return root / ".github" / "workflows" / f"{name}.yml", filled
+def pipeline_tree(
+    program: str = "tuneline", code: Callable[[str], list[Path]] = lambda _: [layout.VERSION]
+) -> dict[str, Any]:
+    """The content of dvc.yaml. `code` lists what stands for a stage's code.
 
-
-def project_files(
-    code: Callable[[str], list[Path]], dvc_folder: Path, prefix: str, source: str
-) -> dict[Path, str]:
-    """`code` lists what stands for a stage's code, and `source` is where pip finds tuneline."""
-    stages = {name: _stage(name, stage, code(name)) for name, stage in STAGES.items()}
-    workflow_path, workflow = _workflow(prefix, source)
+    Stages call the `tuneline` script, since under pipx or `uv tool` no `python` on PATH has it.
+    """
     return {
-        PIPELINE: yaml.safe_dump({"stages": stages}, sort_keys=False),
-        layout.ESTIMATORS / "__init__.py": ESTIMATORS_TEXT,
-        workflow_path: workflow,
-    } | {
+        "stages": {name: _stage(name, one, program, code(name)) for name, one in STAGES.items()}
+    }
+
+
+def pipeline_text(tree: dict[str, Any]) -> str:
+    return "".join(f"{line}\n" for line in block_lines(tree, inline_lists=False))
+
+
+def plot_templates(dvc_folder: Path) -> dict[Path, str]:
+    return {
         dvc_folder / "plots" / f"tuneline_{name}.json": json.dumps(chart.dvc_template()) + "\n"
         for name, chart in CHARTS.items()
     }
+
+
+def with_lines(content: bytes, lines: list[str]) -> bytes:
+    """Add the lines that are missing. Ours go first, so that the user's own rules still win."""
+    present = content.splitlines()
+    return (
+        b"".join(f"{line}\n".encode() for line in lines if line.encode() not in present) + content
+    )
+
+
+def nearest_dvc_folder(prefix: str) -> Path:
+    """The .dvc folder that serves the project at `prefix`, or where a new one would be."""
+    folders = [Path(*[".."] * depth, ".dvc") for depth in range(prefix.count("/") + 1)]
+    return next((folder for folder in folders if folder.is_dir()), folders[0])

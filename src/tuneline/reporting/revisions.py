@@ -1,12 +1,14 @@
 """The project's files as a commit, an experiment or the workspace has them."""
 
-import io
-from collections.abc import Iterable
+import posixpath
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 
 from tuneline.errors import TunelineError
-from tuneline.git import git, git_bytes, project_prefix
+from tuneline.git import CHUNK_BYTES, blobs, git, project_prefix
+from tuneline.layout import PARAMS
 
 WORKSPACE = "workspace"
 
@@ -17,37 +19,76 @@ class Revision:
     # None for the workspace.
     commit: str | None
 
+    @cached_property
+    def _prefix(self) -> str:
+        return project_prefix() or ""
+
+    def rooted(self, path: str) -> str:
+        """Paths are from the project's folder. This gives one from the repository's root."""
+        return posixpath.normpath(posixpath.join(self._prefix, path))
+
+    def from_root(self, path: str) -> str:
+        return posixpath.relpath(f"/{path}", f"/{self._prefix}")
+
+    def reaches(self, path: str) -> bool:
+        """Whether the path is within the repository."""
+        return not posixpath.isabs(path) and self.rooted(path).split("/")[0] != ".."
+
+    def normal(self, path: str) -> str:
+        """The one spelling of a path."""
+        return self.from_root(self.rooted(path)) if self.reaches(path) else posixpath.normpath(path)
+
+    def streams(self, paths: Iterable[str]) -> Iterator[tuple[str, Iterator[bytes]]]:
+        """Each path that is a file here, with its content in chunks, to read before the next."""
+        if self.commit is None:
+            for path in paths:
+                if Path(path).is_file():
+                    with Path(path).open("rb") as file:
+                        yield path, iter(partial(file.read, CHUNK_BYTES), b"")
+            return
+        names = {
+            f"{self.commit}:{self.rooted(path)}": path
+            for path in paths
+            if "\n" not in path and self.reaches(path)
+        }
+        for name, chunks in blobs(names):
+            yield names[name], chunks
+
     def read(self, paths: Iterable[str]) -> dict[str, bytes]:
         """The content of each path that is a file here."""
-        paths = [path for path in paths if "\n" not in path]
-        if self.commit is None:
-            return {path: Path(path).read_bytes() for path in paths if Path(path).is_file()}
-        paths = [
-            path for path in paths if not Path(path).is_absolute() and ".." not in Path(path).parts
-        ]
-        request = "".join(f"{self.commit}:./{path}\n" for path in paths).encode()
-        output = git_bytes("cat-file", "--batch", stdin=request)
-        if output is None:
-            raise TunelineError(f"git cannot read the files of {self.name}. Run `git fetch`.")
-        answers, found = io.BytesIO(output), {}
-        for path in paths:
-            header = answers.readline().split()
-            if header and header[-1].isdigit():
-                content = answers.read(int(header[-1]) + 1)[:-1]
-                if header[1] == b"blob":
-                    found[path] = content
-        return found
+        return {path: b"".join(chunks) for path, chunks in self.streams(paths)}
 
-    def files_under(self, folders: list[str]) -> list[str]:
+    def has_project(self) -> bool:
+        return bool(self.read([PARAMS.name]))
+
+    def files_under(self, paths: list[str]) -> list[str]:
+        """The files at or below these paths."""
         if self.commit is None:
-            inside = (path for folder in folders for path in Path(folder).rglob("*"))
-            return [
-                path.as_posix()
-                for path in inside
-                if path.is_file() and "__pycache__" not in path.parts
-            ]
-        listing = git("--literal-pathspecs", "ls-tree", "-rz", "--name-only", self.commit, *folders)
-        return listing.split("\0")[:-1] if listing and folders else []
+            found = (one for path in paths for one in [Path(path), *Path(path).rglob("*")])
+            return [one.as_posix() for one in found if one.is_file()]
+        inside = [path for path in paths if self.reaches(path)]
+        if not inside:
+            return []
+        return _names("--literal-pathspecs", "ls-tree", "-rz", "--name-only", self.commit, *inside)
+
+    def files_named(self, name: str) -> list[str]:
+        """Every file of this name in the repository, apart from those that git ignores."""
+        if self.commit is None:
+            return _names("ls-files", "-zco", "--exclude-standard", f":(top,glob)**/{name}")
+        listing = _names("ls-tree", "-rz", "--name-only", "--full-tree", self.commit)
+        return [self.from_root(path) for path in listing if posixpath.basename(path) == name]
+
+    def same_as(self, commit: str, paths: list[str]) -> bool:
+        """Whether git finds no difference from the commit in these paths."""
+        sides = [commit, self.commit] if self.commit else [commit]
+        inside = [path for path in paths if self.reaches(path)]
+        if not inside:
+            return True
+        return git("--literal-pathspecs", "diff", "--quiet", *sides, "--", *inside) is not None
+
+
+def _names(*arguments: str) -> list[str]:
+    return (git(*arguments) or "").split("\0")[:-1]
 
 
 def _commit(name: str) -> str | None:

@@ -3,82 +3,147 @@
 `dvc status` cannot say this for a commit, nor in a clone with no cache.
 """
 
-import hashlib
 import json
+import posixpath
+import tomllib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from tuneline import layout
+from tuneline.git import git
 from tuneline.params import parse_yaml, typed
 from tuneline.reporting.changes import param_changes
-from tuneline.reporting.revisions import Revision
+from tuneline.reporting.dvc_hashes import Contents, same_content
+from tuneline.reporting.locks import LockedStage, Recorded, locked_stages
+from tuneline.reporting.revisions import WORKSPACE, Revision
 
-LOCK = "dvc.lock"
-LFS_POINTER = b"version https://git-lfs"
+LOCK = layout.LOCK.name
 RESULTS = (layout.TEST_METRICS, layout.UNCERTAINTY, layout.TRAIN_METRICS, layout.TUNE_METRICS)
 
 
-def _md5(content: bytes) -> str:
-    return hashlib.md5(content, usedforsecurity=False).hexdigest()
+def _with_upstream(ours: list[LockedStage], stages: list[LockedStage]) -> list[LockedStage]:
+    """Our stages, and each that `dvc repro` would run on the way to them."""
+    needed = list(ours)
+    others = [stage for stage in stages if all(stage is not one for one in ours)]
+    for stage in needed:
+        if _is_frozen(stage):
+            continue
+        inputs = stage.recorded("deps")
+        for other in list(others):
+            outputs = other.recorded("outs")
+            if any(a.holds(b.path) or b.holds(a.path) for a in inputs for b in outputs):
+                others.remove(other)
+                needed.append(other)
+    return [stage for stage in needed if not _is_frozen(stage)]
 
 
-def _pointed_to(name: str, pointer: bytes) -> str:
-    return str(parse_yaml(pointer, name)["outs"][0]["md5"])
+def _is_frozen(stage: LockedStage) -> bool:
+    return typed(stage.definition.get("frozen")) is True
 
 
-def _matches(path: str, recorded: str, contents: Mapping[str, bytes]) -> bool | None:
-    """Whether DVC recorded the path as it is here, or None if that cannot be known."""
-    if path in contents:
-        content = contents[path]
-        if content.startswith(LFS_POINTER):
-            return None
-        # git may have changed the line ends of the file that DVC saw.
-        return recorded == _md5(content) or recorded == _md5(content.replace(b"\n", b"\r\n"))
-    inside = {name: one for name, one in contents.items() if name.startswith(f"{path}/")}
-    if not inside:
-        pointer = contents.get(f"{path}.dvc")
-        return recorded == _pointed_to(f"{path}.dvc", pointer) if pointer else None
-    # A folder's hash is that of its sorted listing.
-    listed = {
-        name[:-4]: _pointed_to(name, one) for name, one in inside.items() if name.endswith(".dvc")
-    }
-    listed |= {name: _md5(content) for name, content in inside.items()}
-    listing = [
-        {"md5": md5, "relpath": name.removeprefix(f"{path}/")}
-        for name, md5 in sorted(listed.items())
-    ]
-    return recorded == _md5(json.dumps(listing).encode()) + ".dir"
+def _read_params(path: str, content: bytes) -> Any:
+    if path.endswith(".toml"):
+        return tomllib.loads(content.decode())
+    return json.loads(content) if path.endswith(".json") else parse_yaml(content, path)
 
 
-def _changed(revision: Revision, params: Mapping[str, Any], lock: bytes) -> Iterator[str]:
-    locked = parse_yaml(lock, LOCK)["stages"]
-    stages = [locked[name] for name in layout.STAGES]
-    for stage in stages:
-        ran_with = typed(stage["params"][layout.PARAMS.name])
-        now = {key: params.get(key) for key in ran_with}
-        yield from (change.key for change in param_changes(ran_with, now))
-    outputs = {
-        one["path"]: one["md5"] for stage in locked.values() for one in stage.get("outs", [])
-    }
-    inputs = [(one["path"], one["md5"]) for stage in stages for one in stage["deps"]]
-    # A stage's output is judged by the lock alone, since a clone may have no cache.
-    yield from (path for path, md5 in inputs if outputs.get(path, md5) != md5)
-    inputs = [(path, md5) for path, md5 in inputs if path not in outputs]
-    inputs += [(path.as_posix(), outputs[path.as_posix()]) for path in RESULTS]
-    folders = [path for path, md5 in inputs if md5.endswith(".dir")]
-    names = {name for path, _ in inputs for name in (path, f"{path}.dvc")}
-    contents = revision.read([*names, *revision.files_under(folders)])
-    data = str(params["data"]["path"]).removeprefix("./").rstrip("/")
-    for path, md5 in dict.fromkeys(inputs):
-        matches = _matches(path, md5, contents)
-        # Data in Git LFS, or in a folder that DVC tracks as a whole, has no hash to check.
-        if matches is False or (matches is None and path != data):
-            yield path
+def _value_at(tree: Any, key: str) -> Any:
+    for part in key.split("."):
+        tree = tree.get(part) if isinstance(tree, dict) else None
+    return tree
+
+
+def _changed_params(stage: LockedStage) -> Iterator[str]:
+    for name, ran_with in stage.ran_with.get("params", {}).items():
+        path = stage.located(name)
+        content = stage.revision.read([path]).get(path)
+        # Python params would have to be evaluated, and a stage may have written an absent file.
+        if content is None or path.endswith(".py"):
+            continue
+        tree = _read_params(path, content)
+        now = {key: tree[key] if key in tree else _value_at(tree, key) for key in ran_with}
+        for change in param_changes(typed(ran_with), typed(now)):
+            yield change.key if path == layout.PARAMS.name else f"{path}:{change.key}"
+
+
+def _is_redefined(stage: LockedStage) -> bool:
+    """Whether dvc.yaml has another command, or a new input. `${...}` is left to DVC."""
+    command = stage.definition.get("cmd")
+    if "${" not in str(command) and command != stage.ran_with.get("cmd"):
+        return True
+    locked = {posixpath.normpath(entry["path"]) for entry in stage.ran_with.get("deps", [])}
+    inputs = [path for path in stage.definition.get("deps", []) if "${" not in path]
+    return any(posixpath.normpath(path) not in locked for path in inputs)
+
+
+def _is_untouched(revision: Revision, recorded: Recorded) -> bool:
+    """Whether git has the path as it had when this hash first entered the lock."""
+    history = ["log", "--format=%H", "--reverse", f"-S{recorded.md5}", revision.commit or "HEAD"]
+    commits = git(*history, "--", recorded.source)
+    return not commits or revision.same_as(commits.split()[0], _with_pointer(recorded.path))
+
+
+def _with_pointer(path: str) -> list[str]:
+    return [path, f"{path}.dvc"]
+
+
+def _is_current(contents: Contents, recorded: Recorded, may_be_absent: bool) -> bool:
+    revision, path = contents.revision, recorded.path
+    matches = contents.matches(recorded)
+    if matches:
+        return True
+    workspace = Revision(WORKSPACE, None)
+    # The workspace has what git does not keep: ignored files, line ends, and the content of LFS.
+    if (
+        revision.commit
+        and workspace.same_as(revision.commit, _with_pointer(path))
+        and not revision.read([f"{path}.dvc"])
+        and Contents(workspace, contents.outputs).matches(recorded)
+    ):
+        return not git("--literal-pathspecs", "ls-files", "-o", "--exclude-standard", "--", path)
+    if matches is False:
+        return False
+    if not may_be_absent and not revision.files_under(_with_pointer(path)):
+        return git("check-ignore", "--", path, f"{path}/") is not None
+    return _is_untouched(revision, recorded)
+
+
+def _changed(revision: Revision, params: Mapping[str, Any]) -> Iterator[str]:
+    stages = locked_stages(revision)
+    ours = [one for one in stages if one.lock == LOCK and one.name in layout.STAGES]
+    # An earlier release had fewer stages, so the revision's own dvc.yaml says which must have run.
+    pipeline = layout.PIPELINE.name
+    defined = parse_yaml(revision.read([pipeline])[pipeline], pipeline)["stages"]
+    if defined.keys() & layout.STAGES.keys() != {stage.name for stage in ours}:
+        raise LookupError
+    needed = _with_upstream(ours, stages)
+    for stage in needed:
+        yield from _changed_params(stage)
+        if _is_redefined(stage):
+            yield f"the {stage.name} stage in {pipeline}"
+
+    outputs = {one.path: one for stage in stages for one in stage.recorded("outs")}
+    contents = Contents(revision, outputs)
+    data = revision.normal(str(params["data"]["path"]))
+    inputs = [one for stage in needed for one in stage.recorded("deps")]
+    for one in dict.fromkeys(inputs):
+        if one.path in outputs:
+            is_current = same_content(one, outputs[one.path]) is not False
+        else:
+            # Data may be outside git, or in a folder that DVC tracks as a whole.
+            is_current = _is_current(
+                contents, one, one.path == data or not revision.reaches(one.path)
+            )
+        if not is_current:
+            yield one.path
+    for path in RESULTS:
+        if not contents.matches(outputs[path.as_posix()]):
+            yield path.as_posix()
 
 
 def stale_against(revision: Revision, params: Mapping[str, Any]) -> list[str]:
     """The params and files that changed since the pipeline last ran."""
     try:
-        return list(dict.fromkeys(_changed(revision, params, revision.read([LOCK])[LOCK])))
-    except (LookupError, TypeError):
+        return list(dict.fromkeys(_changed(revision, params)))
+    except (LookupError, TypeError, AttributeError, ValueError):
         return [f"{LOCK} (missing or incomplete)"]

@@ -12,7 +12,7 @@ from tuneline.families.custom import Custom
 from tuneline.families.family import Family
 from tuneline.families.recipe import Families, Member, Recipe
 from tuneline.families.space import Dimension, Hyperparameters, Range, parse_dimension
-from tuneline.layout import VERSION
+from tuneline.layout import PIPELINE, STAGES, VERSION
 from tuneline.metrics.objective import Objective
 from tuneline.params import Params, TrainParams, bad_param, read_params, typed
 from tuneline.search.optimisers import OPTIMISERS
@@ -137,15 +137,29 @@ class Settings:
                     yield from family.trusted
 
 
-def read_settings() -> Settings:
-    """Also refuses to add results from this version to those of another."""
-    recorded = (
-        VERSION.read_text("utf-8-sig", "replace").strip() if VERSION.is_file() else __version__
-    )
+def _has_earlier_pipeline() -> bool:
+    """Whether dvc.yaml is as 0.2.0 left it, whose manual had users edit tuneline.version alone."""
+    text = PIPELINE.read_text("utf-8", "replace") if PIPELINE.is_file() else ""
+    has_every_stage = all(f"tuneline {name}" in text for name in STAGES)
+    return "python -m tuneline" in text and not has_every_stage
+
+
+def _refuse_other_version() -> None:
+    recorded = VERSION.read_text("utf-8-sig", "replace").strip()
     if recorded != __version__:
         raise TunelineError(
             f"The results here come from tuneline {recorded[:20]}, and this is {__version__}. "
-            f"Install that version or, to upgrade, write {__version__} in {VERSION} and run "
-            "`dvc repro`, which then redoes every stage."
+            "Install that version, or run `tuneline upgrade` and then `dvc repro`."
         )
+    if _has_earlier_pipeline():
+        raise TunelineError(
+            f"{VERSION} says {__version__}, but {PIPELINE} is an earlier version's. "
+            "Run `tuneline upgrade`, and then `dvc repro`."
+        )
+
+
+def read_settings() -> Settings:
+    """Also refuses to add results from this version to those of another."""
+    if VERSION.is_file():
+        _refuse_other_version()
     return Settings.of(read_params())
