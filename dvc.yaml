@@ -19,7 +19,18 @@ stages:
     - src/tuneline/data/delimited.py
     - src/tuneline/data/features.py
     - src/tuneline/data/header.py
-    - src/tuneline/data/leaks.py
+    - src/tuneline/data/leaks/__init__.py
+    - src/tuneline/data/leaks/checks.py
+    - src/tuneline/data/leaks/clocks.py
+    - src/tuneline/data/leaks/columns.py
+    - src/tuneline/data/leaks/consequences.py
+    - src/tuneline/data/leaks/entities.py
+    - src/tuneline/data/leaks/forest.py
+    - src/tuneline/data/leaks/formulas.py
+    - src/tuneline/data/leaks/markers.py
+    - src/tuneline/data/leaks/questions.py
+    - src/tuneline/data/leaks/quick_model.py
+    - src/tuneline/data/leaks/restating.py
     - src/tuneline/data/numbers.py
     - src/tuneline/data/preparation.py
     - src/tuneline/data/reader.py

@@ -113,7 +113,7 @@ def test_an_entity_with_one_target_is_no_leak(tmp_path):
 
 
 def test_an_entity_that_tells_nothing_is_not_asked_about(tmp_path):
-    assert not prepared(tmp_path, patients(effect=0)).notes
+    assert not any("'who'" in note for note in prepared(tmp_path, patients(effect=0)).notes)
 
 
 @pytest.mark.parametrize(("count", "skew"), [(6, 0), (50, 0), (400, 1)])
@@ -301,6 +301,14 @@ def test_a_few_groups_do_not_hide_a_restating_column(tmp_path):
     frame = made_up().assign(again=lambda frame: frame.y, site=np.arange(300) % 8)
     with pytest.raises(TunelineError, match="'again' restates"):
         prepared(tmp_path, frame, {"group": "site"})
+
+
+def test_rows_that_share_an_id_point_to_split_group(tmp_path):
+    visits = pd.concat([made_up(seed=seed).assign(y=made_up().y) for seed in (1, 2)])
+    notes = prepared(tmp_path, visits.assign(patient_id=visits.index), drop=["patient_id"]).notes
+    assert any("'patient_id' looks like an id that rows share" in note for note in notes)
+    with pytest.raises(TunelineError, match=r"'person'.*split\.group"):
+        prepared(tmp_path, visits.assign(person="p" + visits.index.astype(str)))
 
 
 def test_a_ready_made_test_file_must_be_later_under_a_time_split(project):

@@ -11,6 +11,7 @@ import pandas as pd
 from tuneline.arrays import Array
 from tuneline.data.columns import LeftOut, infer_column, with_new_categories
 from tuneline.data.dataset import Dataset
+from tuneline.data.dates import parse_dates
 from tuneline.data.features import FeatureReader
 from tuneline.data.header import column_names, is_unnamed, match_columns, name_key
 from tuneline.data.leaks import Findings, UnusedColumn, check_rows
@@ -167,6 +168,15 @@ def _columns(
     return columns
 
 
+def _unused_column(table: Table, name: str, left_out: LeftOut) -> UnusedColumn:
+    """A dropped date still tells the checks which rows came first."""
+    if left_out.reason == "data.drop":
+        days = parse_dates(table.frame[name]).values
+        if np.isfinite(days).mean() > 0.5:
+            return UnusedColumn(days, is_date=True)
+    return UnusedColumn(comparable_values(table, name), is_id=left_out.identifies_rows)
+
+
 def _nothing_to_learn_from(table: Table, left_out: dict[str, LeftOut]) -> TunelineError:
     reasons = listed(f"{name}: {one.reason}" for name, one in left_out.items()) or "none"
     return TunelineError(
@@ -233,10 +243,7 @@ def _training(
         ordered=split.time is not None,
         weights=None if weights is None else weights[trains],
     )
-    unused = {
-        name: UnusedColumn(comparable_values(training_table, name), is_id=one.identifies_rows)
-        for name, one in left_out.items()
-    }
+    unused = {name: _unused_column(training_table, name, one) for name, one in left_out.items()}
     findings = check_rows(training, unused, keep, split, has_test_file=len(parts) > 1)
     notes = reading.notes
     copies = len(row_groups) - len(np.unique(row_groups))

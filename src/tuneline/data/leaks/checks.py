@@ -28,6 +28,7 @@ MOST_ENTITIES_MEASURED = 3
 MOST_CLOCKS_MEASURED = 2
 # An entity's rows this alike all but share one target.
 SAME_TARGET = 0.9
+NOTABLE_LIKENESS = 0.3
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,16 @@ class Findings:
     # What only the user can answer. The stages stop on it, and the estimators warn.
     questions: str | None
     notes: list[str]
+
+
+def _shared_id_notes(entities: list[Entity]) -> list[str]:
+    """The quick model found no material fall, but a tuned one may learn more."""
+    if not entities or entities[0].likeness < NOTABLE_LIKENESS:
+        return []
+    return [
+        f"{entities[0].column.name!r} looks like an id that rows share, though a quick model "
+        "gains little from that. If new rows will bring new ids, set split.group to it."
+    ]
 
 
 @dataclass(frozen=True)
@@ -72,7 +83,7 @@ class _SplitCheck:
             clock, timing = self.clock(has_entity=bool(entity or split.group))
         if not split.group and not split.time:
             if not grouping and not timing:
-                return Findings(None, [])
+                return Findings(None, _shared_id_notes(entities))
             needs_both = bool(
                 entity
                 and clock

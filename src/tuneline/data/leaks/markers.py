@@ -11,7 +11,7 @@ from tuneline.data.leaks.quick_model import auc
 SMALLEST_OF_MANY = 0.05
 # A number target has an outcome, such as no claim, if one value has this share of the rows.
 SMALLEST_SPIKE = 0.1
-# A default, such as 0, is this many times commoner than any measured value.
+# A default, such as -1, is this many times commoner than any measured value.
 SPIKE = 4
 FEW_VALUES = 12
 # A mark must be this many times likelier with the outcome than without.
@@ -38,16 +38,18 @@ def outcomes(target: Array, is_class: bool) -> list[Array]:
 
 
 def _states(column: ColumnValues) -> Array:
-    """Each of a few values, or else a gap (0), the default (1) and anything else (2)."""
+    """Each of a few values, or else a gap (0), zero (1), another default (2) and the rest (3)."""
     codes, distinct = pd.factorize(column.values)
-    if len(distinct) <= (FEW_VALUES if column.kind == "category" else 2):
+    is_category = column.kind == "category"
+    if len(distinct) <= (FEW_VALUES if is_category else 2):
         return np.asarray(codes + 1)
     sizes = np.bincount(codes + 1)[1:]
-    states = np.where(codes < 0, 0, 2)
-    commonest = distinct[sizes.argmax()]
-    is_default = column.kind == "category" or commonest in (0, distinct.min(), distinct.max())
+    states = np.where(codes < 0, 0, 3)
+    is_default = is_category or distinct[sizes.argmax()] in (distinct.min(), distinct.max())
     if is_default and sizes.max() >= SPIKE * np.partition(sizes, -2)[-2]:
-        states[codes == sizes.argmax()] = 1
+        states[codes == sizes.argmax()] = 2
+    if not is_category:
+        states[column.values == 0] = 1
     return states
 
 

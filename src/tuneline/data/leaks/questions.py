@@ -53,7 +53,9 @@ def _split_answer(case: str, doubts: list[SplitDoubt]) -> str:
 def split_question(entity: SplitDoubt | None, clock: SplitDoubt | None, needs_both: bool) -> str:
     """With `needs_both`, grouping alone would leave the question of time open."""
     doubts = [one for one in (entity, clock) if one]
-    lines = [*map(split_finding, doubts), "Which rows will the model predict? Choose one:"]
+    keys = ", ".join(f"split.{one.key}" for one in doubts)
+    request = f"Say which rows the model will predict, with {keys} or split.random:"
+    lines = [" ".join([*map(split_finding, doubts), request])]
     if entity:
         case = f"Rows with new values of {listed([entity.name])}"
         lines.append(_split_answer(case, doubts if needs_both else [entity]))
@@ -69,19 +71,20 @@ def _column_answer(case: str, key: str, names: list[str]) -> str:
 
 
 def column_question(leaks: list[tuple[Suspect, Fall]], feature_count: int) -> str:
-    lines = []
+    findings = []
     for suspect, fall in leaks:
         them = "it" if len(suspect.names) == 1 else "them"
         scores = _scores(fall, f"with {them}", "without")
-        lines.append(f"{listed(suspect.names)} {suspect.sign}. {scores}")
+        findings.append(f"{listed(suspect.names)} {suspect.sign}. {scores}")
     names = list(dict.fromkeys(name for suspect, _ in leaks for name in suspect.names))
-    lines.append("When is each column known? Add it to one list, beside any names there already:")
-    after = "Only with the target, or after it"
+    request = "Add each column to data.drop or data.keep, beside any names there already:"
+    lines = [" ".join([*findings, request])]
+    after = "Known only with the target, or after it"
     if len(names) < feature_count:
         lines.append(_column_answer(after, "drop", names))
     else:
         lines.append(f"  - {after}: list it under data.drop, but leave a column to learn from")
-    lines.append(_column_answer("Before the target", "keep", names))
+    lines.append(_column_answer("Known before the target", "keep", names))
     return "\n".join(lines)
 
 
