@@ -10,7 +10,7 @@ from tuneline.arrays import Array
 from tuneline.data.dataset import Dataset
 from tuneline.data.leaks.clocks import fall_on_later_rows, find_clocks, fits_groups
 from tuneline.data.leaks.columns import ColumnValues, UnusedColumn, feature_columns, unused_columns
-from tuneline.data.leaks.consequences import falls_without, find_suspects
+from tuneline.data.leaks.consequences import confirmed_leaks, find_suspects
 from tuneline.data.leaks.entities import Entity, fall_on_new_entities, find_entities
 from tuneline.data.leaks.questions import (
     SplitDoubt,
@@ -100,10 +100,29 @@ class _SplitCheck:
         return Findings(None, notes)
 
 
-def _is_split_group(column: ColumnValues, groups: Array) -> bool:
-    """By its values, since params may spell the name in another way, and a twin is as good."""
+def _names_groups(column: ColumnValues, groups: Array) -> bool:
+    """Whether this is the column that split.group or data.id names, however params spell it."""
+    if len(column.sizes) < 0.9 * len(pd.unique(groups)):
+        return False
     firsts = pd.Series(column.codes).groupby(groups).transform("first").to_numpy()
-    return len(column.sizes) > 0.9 * len(pd.unique(groups)) and bool((firsts == column.codes).all())
+    return bool((firsts == column.codes).all())
+
+
+def _without_copies(rows: Dataset) -> Array:
+    """Copies already stay together, and would make every value seem to recur."""
+    if not pd.Index(rows.row_groups).has_duplicates:
+        return np.arange(len(rows.target))
+    pairs = pd.DataFrame({"group": rows.row_groups, "target": rows.target})
+    return np.flatnonzero(~pairs.duplicated())
+
+
+def _independent_groups(rows: Dataset, used: Array, entities: list[Entity]) -> Array:
+    """Where an entity has one target, its id and traits restate it, but are no consequences."""
+    if not entities or entities[0].likeness < SAME_TARGET:
+        return rows.row_groups
+    entity_of_row = np.full(len(rows.target), -1)
+    entity_of_row[used] = entities[0].groups
+    return np.asarray(pd.Series(entity_of_row).groupby(rows.row_groups).transform("max"))
 
 
 def check_rows(
@@ -114,28 +133,21 @@ def check_rows(
     has_test_file: bool,
 ) -> Findings:
     """Look for what would make the scores too good, on the training rows alone."""
-    outputs, features = target_outputs(rows), feature_columns(rows)
-    used, columns = np.arange(len(outputs)), features + unused_columns(unused)
-    if split.group:
-        columns = features + [
-            one for one in columns[len(features) :] if not _is_split_group(one, rows.row_groups)
+    outputs, features, others = target_outputs(rows), feature_columns(rows), unused_columns(unused)
+    used = np.arange(len(outputs)) if split.group else _without_copies(rows)
+    if others and pd.Index(rows.row_groups).has_duplicates:
+        others = [
+            one for one in others if one.kind == "date" or not _names_groups(one, rows.row_groups)
         ]
-    elif (is_copy := pd.Index(rows.row_groups).duplicated()).any():
-        # Copies already stay together, and would make every value seem to recur.
-        used = used[~is_copy]
+    columns = features + others
+    if len(used) < len(outputs):
         columns = [one.at(used) for one in columns]
-    entities = find_entities(columns, outputs[used]) if len(used) >= FEWEST_ROWS else []
+    has_enough_rows = len(used) >= FEWEST_ROWS
+    entities = find_entities(columns, outputs[used]) if has_enough_rows else []
 
-    # Where an entity has one target, its id and its traits restate it, but are no consequences.
-    groups = rows.row_groups
-    if entities and entities[0].likeness > SAME_TARGET and not split.group:
-        groups = pd.Series(entities[0].groups, groups[used])[groups].to_numpy()
+    groups = _independent_groups(rows, used, entities)
     suspects, strong = find_suspects(rows, features, keep, groups)
-    leaks = [
-        (suspect, fall)
-        for suspect, fall in zip(suspects, falls_without(suspects, rows, outputs), strict=True)
-        if suspect.is_copy or fall.is_material
-    ]
+    leaks = confirmed_leaks(suspects, rows, outputs)
     leak_names = {name for suspect, _ in leaks for name in suspect.names}
     questions = [column_question(leaks, len(rows.schema.columns))] if leaks else []
     notes = [
@@ -144,7 +156,7 @@ def check_rows(
         for name in strong
         if name not in leak_names
     ]
-    if len(used) >= FEWEST_ROWS and not split.random and not has_test_file:
+    if has_enough_rows and not split.random and not has_test_file:
         found = _SplitCheck(rows, outputs, used, columns, leak_names).findings(entities, split)
         notes += found.notes
         if found.questions:

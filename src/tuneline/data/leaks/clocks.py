@@ -14,13 +14,14 @@ from tuneline.data.leaks.quick_model import SAMPLE_ROWS, Fall, QuickModel, folds
 FEWEST_TIMES = 5
 # split.time leaves out rows with no time.
 FEWEST_KNOWN = 0.9
-YEARS = (1700, 2100)
 # Dates scattered over more days than this, in no order, are traits such as birthdays.
 GENERATION = 25 * 365
 FEWEST_TICKS = 20
 # More steps than an age or a rating has, so that a table sorted by one is no series.
 MANY_TICKS = 120
 EVEN_SIZES = 0.75
+OUT_OF_ORDER = 0.03
+HOURS_OF_A_DAY = np.arange(24)
 # The correlation between the targets at one time and the next, in a series.
 PERSISTENT = 0.5
 VERY_PERSISTENT = 0.85
@@ -30,10 +31,11 @@ GLANCE_ROWS = 1000
 
 
 def _is_sorted(values: Array) -> bool:
-    """Up or down, though it may start again now and then."""
+    """Up or down through the whole table, but for a few rows. A time of day starts again."""
+    values = values[spread(len(values), GLANCE_ROWS)]
     steps = np.diff(values[np.isfinite(values)])
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    return bool(min(rises, falls) <= 0.05 * max(rises, falls))
+    return bool(min(rises, falls) < OUT_OF_ORDER * max(rises, falls))
 
 
 def _ticks_evenly(distinct: Array) -> bool:
@@ -71,13 +73,12 @@ def _looks_like_a_clock(column: ColumnValues, outputs: Array, features: list[Col
     if column.kind == "date":
         is_regular = column.has_planned_sizes or _ticks_evenly(times)
         return bool(np.ptp(times) < GENERATION or is_regular or _is_sorted(column.values))
-    if not _ticks_evenly(times):
+    if not _ticks_evenly(times) or np.array_equal(times, HOURS_OF_A_DAY):
         return False
-    is_year = YEARS[0] <= times[0] and times[-1] <= YEARS[1]
     if np.median(column.sizes) == 1 and column.sizes.mean() < 1.1:
-        return bool(is_year or _counts_a_series(column, outputs, features))
+        return bool(column.holds_years or _counts_a_series(column, outputs, features))
     is_in_order = column.unevenness < EVEN_SIZES and _is_sorted(column.values)
-    if is_year:
+    if column.holds_years:
         return column.has_planned_sizes or is_in_order
     fewest = FEWEST_TICKS if column.has_planned_sizes else MANY_TICKS
     if len(times) < fewest or not (column.has_planned_sizes or is_in_order):
@@ -86,22 +87,19 @@ def _looks_like_a_clock(column: ColumnValues, outputs: Array, features: list[Col
 
 
 def find_clocks(columns: list[ColumnValues], outputs: Array) -> list[ColumnValues]:
-    """Dates first, those in the file's order before others, and then the finest."""
+    """Those in the file's order first, and then the finest. Beside a date, no number counts."""
     features = [one for one in columns if one.is_feature]
-    found = [
-        one
-        for one in columns
-        if one.kind in ("date", "number") and _looks_like_a_clock(one, outputs, features)
-    ]
-    return sorted(
-        found,
-        key=lambda one: (
-            one.kind != "date",
-            one.is_id,
-            not _is_sorted(one.values),
-            -len(one.sizes),
-        ),
-    )
+    for kind in ("date", "number"):
+        found = [
+            one
+            for one in columns
+            if one.kind == kind and _looks_like_a_clock(one, outputs, features)
+        ]
+        if found:
+            return sorted(
+                found, key=lambda one: (one.is_id, not _is_sorted(one.values), -len(one.sizes))
+            )
+    return []
 
 
 def fits_groups(clock: ColumnValues, groups: Array) -> bool:

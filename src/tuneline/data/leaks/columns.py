@@ -15,6 +15,7 @@ from tuneline.hashing import scramble
 
 # The variance of group sizes equals their mean when rows fall into groups by chance.
 PLANNED_DISPERSION = 0.5
+YEARS = (1700, 2100)
 UNCHECKED_KINDS = {"text"}
 
 
@@ -55,6 +56,11 @@ class ColumnValues:
     @cached_property
     def distinct(self) -> Array:
         return np.sort(pd.unique(self.values[self.codes >= 0])).astype(np.float64)
+
+    @property
+    def holds_years(self) -> bool:
+        lowest, highest = self.distinct[[0, -1]]
+        return bool(self.kind == "number" and YEARS[0] <= lowest and highest <= YEARS[1])
 
     @property
     def unevenness(self) -> float:
@@ -101,8 +107,3 @@ def shuffled(rows: Array, most: int | None = None) -> Array:
         chosen = np.argpartition(hashes, most)[:most]
         rows, hashes = rows[chosen], hashes[chosen]
     return np.asarray(rows[np.argsort(hashes)])
-
-
-def turns(groups: Array) -> Array:
-    """For each row, how many earlier rows are in its group."""
-    return np.asarray(pd.Series(groups).groupby(groups, sort=False).cumcount().to_numpy())

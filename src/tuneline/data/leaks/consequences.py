@@ -15,6 +15,7 @@ from tuneline.data.leaks.restating import RESTATES, SUSPICIOUS, restating_skill
 from tuneline.errors import listed
 
 SCREEN_ROWS = 10_000
+FEWEST_RARE_ROWS = 240
 MOST_FORMULAS = 4
 # Beyond this many suspects of one kind, they are measured together.
 MOST_MEASURED_APART = 4
@@ -30,15 +31,32 @@ class Suspect:
     formula: Array | None = None
 
 
+def _sample(target: Array, size: int) -> Array:
+    """Shuffled rows. A plain sample of a large table could miss a rare class, so some are added."""
+    sample = shuffled(np.arange(len(target)), size)
+    if target.dtype.kind != "i":
+        return sample
+    others = np.flatnonzero(target != np.bincount(target).argmax())
+    return shuffled(np.union1d(sample, shuffled(others, FEWEST_RARE_ROWS)))
+
+
+def _as_numbers(rows: Dataset) -> Array:
+    """Many classes that are written as numbers, such as a total of points, can be a sum too."""
+    numbers = pd.to_numeric(pd.Series(rows.schema.classes), errors="coerce").to_numpy(np.float64)
+    if len(numbers) > 2 and np.isfinite(numbers).all():
+        return np.asarray(numbers[rows.target])
+    return rows.target
+
+
 def _independent_rows(target: Array, groups: Array) -> Array:
     """Shuffled rows, few from each group, so that neither copies nor file order count as skill."""
-    order = shuffled(np.arange(len(target)), 5 * SCREEN_ROWS)
+    order = _sample(target, SCREEN_ROWS)
     pairs = pd.DataFrame({"group": groups[order], "target": target[order]})
     is_first = ~pairs.duplicated().to_numpy()
     # Where groups mix their classes, belonging to one tells nothing, so more rows do no harm.
     if is_first.sum() > 1.5 * pairs.group.nunique():
-        return order[:SCREEN_ROWS]
-    return np.asarray(order[is_first][:SCREEN_ROWS])
+        return order
+    return np.asarray(order[is_first])
 
 
 def _suspects(sets: list[list[str]], one: str, many: str, is_copy: bool) -> list[Suspect]:
@@ -99,24 +117,32 @@ def find_suspects(
     how = f"{named} away, with values or gaps that come with only one outcome"
     suspects += _suspects(markers, f"gives {how}", f"give {how}", is_copy=False)
     others = [one for one in columns if one.name not in copies]
-    suspects += _formulas(others, rows.target, sample, keep, named)
+    suspects += _formulas(others, _as_numbers(rows), sample, keep, named)
     return suspects, [name for name, skill in skills.items() if skill >= SUSPICIOUS]
 
 
-def falls_without(suspects: list[Suspect], rows: Dataset, outputs: Array) -> list[Fall]:
+def confirmed_leaks(
+    suspects: list[Suspect], rows: Dataset, outputs: Array
+) -> list[tuple[Suspect, Fall]]:
     """Each is measured with the other suspects gone, so that two leaks cannot hide each other."""
     if not suspects:
         return []
-    sample = shuffled(np.arange(len(rows.target)), SAMPLE_ROWS)
-    if rows.schema.classes:
-        sample = _with_rare_classes(rows.target, sample)
+    sample = _sample(rows.target, SAMPLE_ROWS)
     model = QuickModel(rows, outputs, sample, {name for one in suspects for name in one.names})
     folds = own_folds(rows, sample)
     without = model.predict(folds)
-    return [model.fall(model.predict(folds, one.names, one.formula), without) for one in suspects]
-
-
-def _with_rare_classes(target: Array, sample: Array) -> Array:
-    """A plain sample of a large table may hold too few rows outside the commonest class."""
-    others = np.flatnonzero(target != np.bincount(target).argmax())
-    return shuffled(np.union1d(sample, shuffled(others, SAMPLE_ROWS // 10)))
+    leaks, slight = [], []
+    for suspect in suspects:
+        fall = model.fall(model.predict(folds, suspect.names, suspect.formula), without)
+        if suspect.is_copy or fall.is_material:
+            leaks.append((suspect, fall))
+        else:
+            slight.append(suspect)
+    # Flags for each cause of failure give little away one by one, and everything together.
+    if len(slight) > 1:
+        names = list(dict.fromkeys(name for one in slight for name in one.names))
+        fall = model.fall(model.predict(folds, names), without)
+        if fall.is_material:
+            sign = f"together give the target {listed([rows.schema.target])} away"
+            leaks.append((Suspect(names, sign), fall))
+    return leaks

@@ -3,22 +3,25 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from tuneline.arrays import Array, spread
 from tuneline.data.dataset import Dataset
-from tuneline.data.leaks.columns import ColumnValues, shuffled, turns
+from tuneline.data.leaks.columns import ColumnValues, shuffled
 from tuneline.data.leaks.quick_model import SAMPLE_ROWS, Fall, QuickModel, folds_by, own_folds
-from tuneline.hashing import scramble
 
-# Fewer values than this are a closed list, such as months or regions.
-FEWEST_ENTITIES = 15
+FEWEST_ENTITIES = 10
+# Fewer values than this are a closed list, such as months or regions, except in a plain panel.
+SEVERAL_ENTITIES = 15
+# A trait with fewer values is a way to sort entities, not a measurement of them.
+FEWEST_TRAIT_VALUES = 8
 # More than lists such as states have, so that no further sign of an entity is needed.
 MANY_ENTITIES = 80
 # A value with more of the rows than this is a popular category, or a filler.
-LARGEST_SHARE = 0.12
+LARGEST_SHARE = 0.15
 FEWEST_ROWS_WITH_COMPANY = 0.25
 # Below this correlation between the targets of an entity's rows, knowing it helps too little.
 LEAST_LIKENESS = 0.08
@@ -28,6 +31,7 @@ SMOOTH = 0.8
 # Categories have a few popular values and many rare ones. Entities are nearer one size.
 EVEN_SIZES = 0.75
 VERY_EVEN_SIZES = 0.45
+FEW_ROWS_EACH = 12
 # Rows of one entity that chance would have given the same visit, to show that none share one.
 TELLING_COLLISIONS = 20
 SHORTEST_CODE = 10_000
@@ -43,11 +47,21 @@ class Entity:
     # The intraclass correlation of the target.
     likeness: float
 
-    @property
+    @cached_property
     def groups(self) -> Array:
         """A row with a gap is a group of its own."""
         codes = self.column.codes
-        return np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
+        return np.where(codes < 0, len(self.column.sizes) + np.cumsum(codes < 0) - 1, codes)
+
+    @cached_property
+    def sample(self) -> Array:
+        """Shuffled rows of some whole entities or, of large ones, about equally many rows each."""
+        sizes = np.bincount(self.groups)
+        taken = np.minimum(sizes, max(ROWS_PER_ENTITY, SAMPLE_ROWS // len(sizes)))
+        order = shuffled(np.arange(len(sizes)))
+        taken[order[np.cumsum(taken[order]) > SAMPLE_ROWS]] = 0
+        draws = np.random.default_rng(0).random(len(self.groups))
+        return shuffled(np.flatnonzero(draws < (taken / sizes)[self.groups]))
 
 
 def _could_name_things(column: ColumnValues, glance: Array) -> bool:
@@ -75,14 +89,6 @@ def _likeness(column: ColumnValues, outputs: Array) -> tuple[float, float]:
     return (same / variance, adjacent / variance) if variance else (0.0, 0.0)
 
 
-def whole_groups(groups: Array) -> Array:
-    """Shuffled positions of a sample that keeps groups whole, or else many rows of each."""
-    order = shuffled(np.arange(len(groups)))
-    most = max(ROWS_PER_ENTITY, SAMPLE_ROWS // len(pd.unique(groups)))
-    order = order[turns(groups[order]) < most]
-    return shuffled(order[np.argsort(scramble(groups[order], 2), kind="stable")[:SAMPLE_ROWS]])
-
-
 def _pairs(codes: Array) -> int:
     sizes = np.bincount(pd.factorize(codes)[0])
     return int((sizes * (sizes - 1)).sum() // 2)
@@ -90,7 +96,7 @@ def _pairs(codes: Array) -> int:
 
 def _companions(entity: Entity, others: list[ColumnValues]) -> tuple[bool, bool]:
     """Whether another column counts its visits, and whether one is a measured trait of it."""
-    sample = whole_groups(entity.groups)
+    sample = entity.sample
     groups = entity.groups[sample]
     together, all_pairs = _pairs(groups), len(sample) * (len(sample) - 1) / 2
     has_visits = has_trait = False
@@ -102,7 +108,7 @@ def _companions(entity: Entity, others: list[ColumnValues]) -> tuple[bool, bool]
         by_chance = together * _pairs(codes) / all_pairs
         has_visits |= by_chance >= TELLING_COLLISIONS and agreeing < by_chance / 10
         is_measured = other.is_feature and other.kind != "category"
-        has_trait |= is_measured and agreeing == together and len(distinct) >= FEWEST_ENTITIES / 2
+        has_trait |= is_measured and agreeing == together and len(distinct) >= FEWEST_TRAIT_VALUES
     return has_visits, has_trait
 
 
@@ -127,6 +133,11 @@ def _is_in_runs(column: ColumnValues) -> bool:
 def _looks_like_an_entity(entity: Entity, adjacent: float, others: list[ColumnValues]) -> bool:
     column = entity.column
     has_visits, has_trait = _companions(entity, others)
+    is_panel = has_visits and column.has_planned_sizes and _is_in_runs(column)
+    if len(column.sizes) < SEVERAL_ENTITIES and not is_panel:
+        return False
+    if column.holds_years and not has_trait:
+        return False
     if entity.likeness < LEAST_LIKENESS:
         # Growth from visit to visit can hide how alike an entity's rows are.
         return has_visits
@@ -140,9 +151,11 @@ def _looks_like_an_entity(entity: Entity, adjacent: float, others: list[ColumnVa
     if is_coded:
         return has_many or (is_even and (has_visits or has_trait or _is_in_runs(column)))
     if column.kind == "number":
-        return has_visits and column.unevenness < VERY_EVEN_SIZES
+        is_regular = has_visits and column.unevenness < VERY_EVEN_SIZES
+        return is_regular or (has_many and (has_visits or _is_in_runs(column)))
     if has_many:
-        return has_visits or (is_even and column.sizes.mean() >= 2)
+        has_few_rows_each = 2 <= column.sizes.mean() <= FEW_ROWS_EACH
+        return has_visits or (is_even and (has_few_rows_each or has_trait))
     return has_visits and is_even
 
 
@@ -173,8 +186,7 @@ def fall_on_new_entities(
     entity: Entity, rows: Dataset, used: Array, outputs: Array, without: Collection[str]
 ) -> Fall:
     """`used` holds the positions in `rows` that the entity's values belong to."""
-    chosen = whole_groups(entity.groups)
-    sample, groups = used[chosen], entity.groups[chosen]
+    sample, groups = used[entity.sample], entity.groups[entity.sample]
     model = QuickModel(rows, outputs, sample, without)
     if rows.ordered:
         present = own_folds(rows, sample)

@@ -10,7 +10,8 @@ from tuneline.data.leaks.columns import ColumnValues
 
 SEARCH_ROWS = 600
 FEWEST_ROWS = 30
-MOST_PARTS = 8
+FEW_PARTS = 6
+MOST_PARTS = 30
 # The typical miss, as a share of the target's typical spread. Any weights may fit exactly, and
 # whole ones, as in a plain sum, may leave rounding.
 EXACT = 0.001
@@ -87,7 +88,7 @@ def _weighted_sum(values: Array, target: Array) -> tuple[list[int], Array] | Non
     values, target = values[known], target[known]
     parts = _likeliest_parts(values, target)
     # A needless part with many gaps would leave too few complete rows, so try few parts first.
-    for count in range(1, len(parts) + 1):
+    for count in [*range(1, min(FEW_PARTS, len(parts))), len(parts)]:
         weights = _exact_weights(values[:, parts[:count]], target)
         if weights is not None:
             return [parts[one] for one in np.flatnonzero(weights)], weights[weights != 0]

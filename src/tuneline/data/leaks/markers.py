@@ -18,7 +18,7 @@ FEW_VALUES = 12
 LIKELIHOOD_RATIO = 40
 # The share of the outcome's rows that have the mark. Honest columns often clear part of the
 # common class, so more of that is needed.
-COVERS_RARE = 0.25
+COVERS_RARE = 0.2
 COVERS_COMMON = 0.7
 # Rows of the other outcomes that chance would have marked.
 TELLING_ROWS = 10

@@ -25,7 +25,7 @@ SMALL_FALL = 0.02
 ERROR_GROWTH = 1.7
 # A score this near chance flatters nobody.
 LEAST_SKILL = 0.05
-STANDARD_ERRORS = 2.5
+STANDARD_ERRORS = 2.8
 
 # For each fold, masks of the rows to learn from and the rows to predict.
 Folds = list[tuple[Array, Array]]
