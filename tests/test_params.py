@@ -85,3 +85,19 @@ def test_any_edit_gives_settings_or_our_own_error(line, value, whole_line):
     text = "\n".join([*LINES[:line], edited, *LINES[line + 1 :]])
     with contextlib.suppress(TunelineError):
         assert Settings.of(parse_params(text.encode())).objective(2).metric.name
+
+
+def test_aliases_and_merge_keys_mean_what_they_do_to_dvc():
+    text = b"""
+data: {path: t.csv, target: 1.50, drop: [2020-01-01, =]}
+train: {linear: &shared {alpha: 3, ramps: 4}, mlp: {<<: *shared, ramps: 0}}
+"""
+    params = parse_params(text)
+    assert (params.data.target, params.data.drop) == ("1.50", ["2020-01-01", "="])
+    assert params.train.mlp == {"alpha": "3", "ramps": "0"}
+
+
+def test_aliases_cannot_fill_the_memory():
+    lines = [f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 10}]" for n in range(12)]
+    with pytest.raises(TunelineError, match="over 1,000,000 values"):
+        parse_params("\n".join(["a0: &a0 x", *lines]).encode())

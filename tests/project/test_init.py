@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
+from tuneline import layout
 from tuneline.params import parse_params, read_params, validate_params
 from tuneline.project.params_file import params_text
 
@@ -68,13 +69,15 @@ def test_a_refusal_changes_nothing(project, name, text, cause):
 def test_another_version_never_adds_to_the_results(repository):
     (repository / "tuneline.version").write_text("0.0.1\n")
     assert "come from tuneline 0.0.1" in repository.refusal("train")
-    assert repository.shell("dvc", "status").count("tuneline.version") == 4
+    assert repository.shell("dvc", "status").count("tuneline.version") == len(layout.STAGES)
 
 
 @given(st.text(min_size=1) | st.sampled_from(["no", "null", "1e5", "a: b", "#c", "${x}", "01"]))
 def test_any_column_name_survives_params_yaml(name):
-    text = params_text(validate_params({"data": {"path": "t.csv", "target": name, "drop": [name]}}))
-    assert parse_params(text.encode()).data.drop == [name]
+    columns = {"drop": [name], "kinds": {name: "text"}, "formats": {name: {"missing": ["-200"]}}}
+    params = validate_params({"data": {"path": "t.csv", "target": name, **columns}})
+    text = params_text(params)
+    assert parse_params(text.encode()).data == params.data
     assert YAML(typ="safe", pure=True).load(text)["data"]["target"] == name
 
 
@@ -98,3 +101,58 @@ def test_adopt_changes_only_values_under_train(project):
         <= {"model", "alpha", "ramps"}
     )
     assert all(old.partition("#")[2] == new.partition("#")[2] for old, new in changed)
+
+
+def test_adopt_leaves_a_space_that_shares_an_alias_with_train(project):
+    (project / "params.yaml").write_text(
+        "data: {path: t.csv, target: y}\n"
+        "train: {linear: &shared {alpha: 3}}\n"
+        "tune: {space: {linear: *shared}}\n"
+    )
+    (project / "metrics").mkdir()
+    winner = '{"model": "linear", "hyperparameters": {"alpha": 3, "ramps": 4}}'
+    (project / "metrics/tune.json").write_text(winner)
+    project.tuneline("adopt")
+    tree = YAML(typ="safe").load(project / "params.yaml")
+    assert tree["train"]["linear"] == {"alpha": 3, "ramps": 4}
+    assert tree["tune"] == {"space": {"linear": {"alpha": 3}}}
+
+
+def test_only_our_own_files_get_rules_for_line_ends(repository):
+    names = ["run.bat", "metrics/mine.json", "estimators/a.py", "metrics/test.json"]
+    rules = repository.shell("git", "check-attr", "eol", *names).splitlines()
+    assert [rule.split()[-1] for rule in rules] == ["unspecified", "unspecified", "lf", "lf"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--metric", "rmse"], ["not a classification metric", "--metric"]),
+        (["--metric", "auc"], ["Did you mean 'roc_auc'", "--metric"]),
+        (["--kind", "age=big"], ["'category'", "--kind COLUMN=KIND"]),
+        (["--kind", "age"], ["names no column", "--kind COLUMN=KIND"]),
+        (["--format", "age={decimal: x}"], ["decimal", "--format"]),
+        (["--group", "family"], ["no column 'family'", "--group"]),
+    ],
+)
+def test_a_stop_names_its_flag_and_writes_nothing(project, flags, words):
+    made_up().to_csv(project / "table.csv", index=False)
+    message = project.refusal(*INIT, *flags)
+    assert all(word in message for word in words), message
+    assert list(project.folder.iterdir()) == [project / "table.csv"]
+
+
+def test_init_joins_a_pipeline_and_depends_on_the_table_that_it_makes(project):
+    project.shell("git", "init", "--quiet")
+    (project / ".dvc").mkdir()
+    made_up().to_csv(project / "table.csv", index=False)
+    theirs = "stages:\n  make:  # ours\n    cmd: make\n    outs: [table.csv]\n"
+    (project / "dvc.yaml").write_text(theirs)
+    lock = "stages: {make: {cmd: make, outs: [{path: table.csv, hash: md5, md5: abc}]}}"
+    (project / "dvc.lock").write_text(lock)
+    inner = Project(project / "model")
+    inner.tuneline("init", "--data", "../table.csv", "--target", "y")
+    assert read_params(inner / "params.yaml").data.path == "../table.csv"
+    assert "set TUNELINE_SOURCE in .github/workflows/tuneline.yml" in project.tuneline(*INIT).err
+    assert (project / "dvc.yaml").read_text().startswith(f"{theirs}  prepare:\n")
+    assert list(project.folder.rglob("table.csv*")) == [project / "table.csv"]

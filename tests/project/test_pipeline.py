@@ -107,3 +107,18 @@ def test_the_wheel_holds_every_file_of_the_package(tmp_path):
     paths = [one for one in source.rglob("*.*") if one.suffix != ".pyc"]
     assert {path.relative_to(source).as_posix() for path in paths} < held
     assert "tuneline/py.typed" in held
+
+
+def test_two_experiment_branches_merge_as_the_manual_says(repository):
+    for name, change in {"a": {"train.linear.alpha": 30}, "b": {"evaluate.refits": 1}}.items():
+        repository.shell("git", "checkout", "--quiet", "-b", name, "first")
+        repository.set(change).shell("dvc", "repro")
+        repository.commit()
+    assert "CONFLICT" in repository.shell("git", "merge", "a", expect=1)
+    manual = (ROOT / "docs/projects.md").read_text().partition("git merge main\n")[2]
+    repository.shell("bash", "-ec", manual.partition("```")[0])
+    assert repository.shell("git", "status", "--porcelain") == ""
+    text = repository.tuneline("compare", "first", "HEAD").out
+    assert "train.linear.alpha" in text
+    assert "evaluate.refits" in text
+    assert "stale" not in text

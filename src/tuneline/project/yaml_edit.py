@@ -19,6 +19,7 @@ from tuneline.errors import TunelineError
 from tuneline.params import parse_yaml, typed
 from tuneline.project.yaml_text import block_lines, flow, is_block
 
+ANCHOR = re.compile(r" *&\S+")
 Keys = tuple[str, ...]
 # The start, the end, and the text to put between them.
 Splice = tuple[int, int, str]
@@ -109,11 +110,14 @@ class _Editor:
 
     def mapping(self, node: Any, old: Any, new: Any, path: Keys) -> Iterator[Splice]:
         written = {typed(_spelled(key)): (key, value) for key, value in node.value}
+        for name, pair in written.items():
+            if name in new:
+                yield from self.value(*pair, old[name], new[name], (*path, str(name)), node)
+        # An added key goes below the one that precedes it in `new`.
         before = node.value[-1]
         for name, value in new.items():
             if name in written:
                 before = written[name]
-                yield from self.value(*before, old[name], value, (*path, str(name)), node)
             elif name not in old or not _same(old[name], value):
                 end = self.end(*before)
                 if node.flow_style:
@@ -148,7 +152,8 @@ class _Editor:
                 yield self.on_one_line(start, end, "")
                 yield self.line_end(end), self.line_end(end), lines
         elif _is_block(node):
-            yield self.on_one_line(start, start, f" {flow(new)}")
+            anchor = ANCHOR.match(self.text, start)
+            yield self.on_one_line(start, anchor.end() if anchor else start, f" {flow(new)}")
             yield self.line_end(start), self.line_end(end), ""
         else:
             yield self.on_one_line(start, end, f" {flow(new)}")
