@@ -46,7 +46,7 @@ def candidates(family: Family) -> list[Hyperparameters]:
 
 def measure(table: PublicTable, name: str) -> dict[str, object]:
     threadpool_limits(1)
-    rows, family = table.prepared(SplitParams(test_size=0.02)).training, FAMILIES[name]
+    rows, family = table.prepared(SplitParams(test_size=0.02, random=True)).training, FAMILIES[name]
     classes = len(rows.schema.classes)
     objective = Objective.from_params(
         ObjectiveParams(metric="log_loss" if classes else "rmse"), classes

@@ -126,6 +126,20 @@ def test_an_ordinary_category_is_not_asked_about(tmp_path, count, skew):
     assert not prepared(tmp_path, frame.sort_values("make")).notes
 
 
+def test_chance_repeats_make_no_category_an_entity(tmp_path):
+    random = np.random.default_rng(0)
+    state, x = random.integers(50, size=3000), random.normal(size=3000).round(2)
+    frame = pd.DataFrame({"state": [f"s{one}" for one in state], "x": x})
+    frame["y"] = random.normal(0, 2, 50)[state] + x + random.normal(size=3000)
+    assert prepared(tmp_path, frame).training
+
+
+def test_a_time_of_day_that_starts_again_is_no_clock(tmp_path):
+    frame = made_up("regression", rows=3000).assign(minute=np.arange(3000) % 300)
+    frame = frame[np.random.default_rng(1).random(3000) < 0.4]
+    assert prepared(tmp_path, frame.assign(y=frame.y + frame.minute)).training
+
+
 @pytest.mark.parametrize(
     ("clock", "per_day"),
     [
@@ -213,6 +227,22 @@ def test_two_leaks_do_not_hide_each_other(tmp_path):
     assert sorted(asked(tmp_path, frame)[0]["drop"]) == ["refund", "share", "why"]
 
 
+def test_flags_for_each_cause_are_asked_about_together(tmp_path):
+    random = np.random.default_rng(0)
+    x, cause = random.normal(size=3000), random.integers(4, size=3000)
+    fails = x + random.normal(0, 0.6, 3000) > 1.8
+    flags = {f"f{one}": fails & (cause == one) for one in range(4)}
+    frame = pd.DataFrame({"x": x, "y": fails, **flags})
+    assert asked(tmp_path, frame)[0] == {"drop": list(flags)}
+
+
+@pytest.mark.parametrize(("items", "points"), [(4, 2), (20, 5)])
+def test_a_total_of_many_items_is_asked_about(tmp_path, items, points):
+    answered = np.random.default_rng(0).integers(points, size=(600, items + 3))
+    frame = pd.DataFrame(answered).add_prefix("q").assign(y=answered[:, :items].sum(axis=1))
+    assert asked(tmp_path, frame)[0] == {"drop": sorted(frame.columns[:items])}
+
+
 def test_a_count_that_is_zero_with_the_amount_is_asked_about(tmp_path):
     frame = made_up("regression", rows=600)
     claims = np.random.default_rng(1).poisson(0.4, 600)
@@ -245,9 +275,7 @@ def test_a_difference_is_found_among_many_columns(tmp_path):
     frame = pd.DataFrame(random.normal(size=(300, 60)).round(3)).add_prefix("c")
     frame["start"], frame["y"] = random.uniform(0, 1e4, 300).round(1), random.gamma(2, 9, 300)
     frame["end"] = (frame.start + frame.y).round(1)
-    assert "data.drop: [end, start]" in question(tmp_path, frame).replace(
-        "start, end", "end, start"
-    )
+    assert "data.drop: [end, start]" in question(tmp_path, frame)
 
 
 def test_dropping_every_column_is_not_offered(tmp_path):

@@ -20,19 +20,22 @@ FEWEST_TICKS = 20
 # More steps than an age or a rating has, so that a table sorted by one is no series.
 MANY_TICKS = 120
 EVEN_SIZES = 0.75
-OUT_OF_ORDER = 0.03
+OUT_OF_ORDER = 0.04
 HOURS_OF_A_DAY = np.arange(24)
 # The correlation between the targets at one time and the next, in a series.
 PERSISTENT = 0.5
 VERY_PERSISTENT = 0.85
 # Each tested period runs between two of these shares of the rows.
 PERIODS = (0.6, 0.8)
-GLANCE_ROWS = 1000
+# A little drift is normal, and the first period has fewer rows to learn from.
+LARGE_FALL_IN_TIME = 0.12
+# Few enough that a column which starts again and again is often seen to fall.
+ROWS_TO_SEE_ORDER = 100
 
 
 def _is_sorted(values: Array) -> bool:
     """Up or down through the whole table, but for a few rows. A time of day starts again."""
-    values = values[spread(len(values), GLANCE_ROWS)]
+    values = values[spread(len(values), ROWS_TO_SEE_ORDER)]
     steps = np.diff(values[np.isfinite(values)])
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
     return bool(min(rises, falls) < OUT_OF_ORDER * max(rises, falls))
@@ -59,7 +62,7 @@ def _counts_a_series(column: ColumnValues, outputs: Array, features: list[Column
     steps = np.diff(series)
     if min((steps > 0).mean(), (steps < 0).mean()) < 0.2 or _persistence(series) < VERY_PERSISTENT:
         return False
-    order = np.argsort(column.codes)[spread(len(outputs), GLANCE_ROWS)]
+    order = np.argsort(column.codes)[spread(len(outputs), ROWS_TO_SEE_ORDER)]
     return not any(
         one.kind == "number" and one.name != column.name and _is_sorted(one.values[order])
         for one in features
@@ -120,4 +123,4 @@ def fall_on_later_rows(
     forward = [(periods < period, periods == period) for period in range(1, len(PERIODS) + 1)]
     present = [(trains, tests & (periods > 0)) for trains, tests in folds_by(groups)]
     model = QuickModel(rows, outputs, sample, without)
-    return model.fall(model.predict(present), model.predict(forward))
+    return model.fall(model.predict(present), model.predict(forward), LARGE_FALL_IN_TIME)

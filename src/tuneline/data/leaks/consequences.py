@@ -90,7 +90,7 @@ def _formulas(
         formula = find_formula(columns, target, sample)
         if formula is None:
             break
-        names = [name for name in formula.names if name not in keep]
+        names = sorted(name for name in formula.names if name not in keep)
         if names:
             sign = f"{'gives' if len(names) == 1 else 'give'} {named} by a formula"
             if kept := [name for name in formula.names if name in keep]:

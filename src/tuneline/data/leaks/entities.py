@@ -46,6 +46,8 @@ class Entity:
     column: ColumnValues
     # The intraclass correlation of the target.
     likeness: float
+    # The same for rows with adjacent values.
+    adjacent: float
 
     @cached_property
     def groups(self) -> Array:
@@ -130,7 +132,7 @@ def _is_in_runs(column: ColumnValues) -> bool:
     return bool(np.count_nonzero(np.diff(column.codes)) < 1.5 * len(column.sizes))
 
 
-def _looks_like_an_entity(entity: Entity, adjacent: float, others: list[ColumnValues]) -> bool:
+def _looks_like_an_entity(entity: Entity, others: list[ColumnValues]) -> bool:
     column = entity.column
     has_visits, has_trait = _companions(entity, others)
     is_panel = has_visits and column.has_planned_sizes and _is_in_runs(column)
@@ -144,9 +146,12 @@ def _looks_like_an_entity(entity: Entity, adjacent: float, others: list[ColumnVa
     is_coded, is_even = _is_written_as_codes(column), column.unevenness < EVEN_SIZES
     # The number of equally common values that would recur as often.
     has_many = len(column.sizes) / (1 + column.unevenness**2) >= MANY_ENTITIES
-    if column.kind == "number" and adjacent > SMOOTH * entity.likeness:
-        return (is_coded or column.has_planned_sizes) and (has_trait or (has_many and has_visits))
+    if column.kind == "number" and entity.adjacent > SMOOTH * entity.likeness:
+        has_signs = has_trait or is_panel or (has_many and has_visits)
+        return has_signs and (is_coded or column.has_planned_sizes)
     if column.has_planned_sizes:
+        return True
+    if is_coded and has_trait and _is_in_runs(column):
         return True
     if is_coded:
         return has_many or (is_even and (has_visits or has_trait or _is_in_runs(column)))
@@ -157,6 +162,15 @@ def _looks_like_an_entity(entity: Entity, adjacent: float, others: list[ColumnVa
         has_few_rows_each = 2 <= column.sizes.mean() <= FEW_ROWS_EACH
         return has_visits or (is_even and (has_few_rows_each or has_trait))
     return has_visits and is_even
+
+
+def _unlikeliness(entity: Entity) -> tuple[bool, float, float]:
+    """A trait, such as a height, can pass for its owner's id, but lumps some owners together."""
+    column, likeness = entity.column, entity.likeness
+    if column.kind == "number" and not column.has_planned_sizes:
+        likeness -= max(entity.adjacent, 0)
+    is_clear = column.has_planned_sizes and likeness >= LEAST_LIKENESS
+    return not is_clear, -round(likeness, 1), column.unevenness
 
 
 def find_entities(columns: list[ColumnValues], outputs: Array) -> list[Entity]:
@@ -170,16 +184,10 @@ def find_entities(columns: list[ColumnValues], outputs: Array) -> list[Entity]:
             continue
         same, adjacent = _likeness(column, outputs)
         if same >= LEAST_LIKENESS or column.unevenness < VERY_EVEN_SIZES:
-            candidates.append((Entity(column, same), adjacent))
-    candidates.sort(key=lambda one: (not one[0].column.has_planned_sizes, one[1] - one[0].likeness))
+            candidates.append(Entity(column, same, adjacent))
     others = [columns[place] for place in spread(len(columns), MOST_COMPANIONS)]
-    found = [
-        entity
-        for entity, adjacent in candidates[:MOST_CANDIDATES]
-        if _looks_like_an_entity(entity, adjacent, others)
-    ]
-    # A trait, such as a height, can pass for its owner's id, but lumps some owners together.
-    return sorted(found, key=lambda one: (-round(one.likeness, 1), one.column.unevenness))
+    likeliest = sorted(candidates, key=_unlikeliness)[:MOST_CANDIDATES]
+    return [entity for entity in likeliest if _looks_like_an_entity(entity, others)]
 
 
 def fall_on_new_entities(

@@ -9,7 +9,7 @@ from tuneline.data.leaks.quick_model import auc
 
 # An outcome with a smaller share of the rows is too small a part of a many-class score.
 SMALLEST_OF_MANY = 0.05
-# A number target has an outcome, such as no claim, if one value has this share of the rows.
+# A number target has an outcome, such as no claim, if this share of it is 0 or at its floor.
 SMALLEST_SPIKE = 0.1
 # A default, such as -1, is this many times commoner than any measured value.
 SPIKE = 4
@@ -31,7 +31,8 @@ def outcomes(target: Array, is_class: bool) -> list[Array]:
     values, sizes = np.unique(target, return_counts=True)
     if not is_class:
         has_spike = SMALLEST_SPIKE * len(target) <= sizes.max() < len(target)
-        return [target == values[sizes.argmax()]] if has_spike else []
+        commonest = values[sizes.argmax()]
+        return [target == commonest] if has_spike and commonest in (0, values[0]) else []
     if len(values) <= 2:
         return [target == value for value in values[1:]]
     return [target == value for value in values[sizes >= SMALLEST_OF_MANY * len(target)]]

@@ -175,7 +175,7 @@ class QuickModel:
                 )
         return predictions
 
-    def fall(self, before: Array, after: Array) -> Fall:
+    def fall(self, before: Array, after: Array, large: float = LARGE_FALL) -> Fall:
         """Compare two sets of predictions on the rows that both cover."""
         metric = "roc_auc" if self._rows.schema.classes else "r2"
         both = ~np.isnan(before[:, 0] + after[:, 0])
@@ -193,7 +193,7 @@ class QuickModel:
         else:
             scores = [float(1 - error.mean() / actual.var()) for error in errors]
             high, low = scores
-        is_large = high - low >= LARGE_FALL or (
+        is_large = high - low >= large or (
             high - low >= SMALL_FALL and 1 - low >= ERROR_GROWTH * (1 - high)
         )
         losses = errors[1] - errors[0]
