@@ -155,6 +155,12 @@ def test_a_series_is_asked_about_in_any_row_order(tmp_path, clock, per_day):
     assert offered[-2:] == [{"time": "when"}, {"random": True}]
 
 
+def test_a_steady_trend_is_a_question_of_time(tmp_path):
+    frame = series().assign(y=lambda frame: frame.index + frame.x / 10)
+    assert {"time": "when"} in asked(tmp_path, frame)
+    assert prepared(tmp_path, frame, {"time": "When"}).training
+
+
 def test_a_dropped_date_is_asked_about_where_a_feature_drifts_with_it(tmp_path):
     frame = series().assign(stock=np.random.default_rng(1).normal(1, 2, 300).cumsum())
     assert asked(tmp_path, frame, drop=["when"]) == [{"time": "when"}, {"random": True}]

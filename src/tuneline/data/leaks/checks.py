@@ -16,7 +16,7 @@ from tuneline.data.leaks.questions import (
     SplitDoubt,
     column_question,
     message,
-    split_finding,
+    split_note,
     split_question,
 )
 from tuneline.data.leaks.quick_model import target_outputs
@@ -71,7 +71,9 @@ class _SplitCheck:
             # The target of a table that is sorted by entity wanders along its row numbers too.
             clocks = [one for one in clocks if one.kind == "date" or not one.is_id]
         for clock in clocks[:MOST_CLOCKS_MEASURED]:
-            fall = fall_on_later_rows(clock, self.rows, self.used, self.outputs, self.leaks)
+            # A steady trend makes its clock restate the target, and is still a question of time.
+            without = {*self.leaks} - {clock.name}
+            fall = fall_on_later_rows(clock, self.rows, self.used, self.outputs, without)
             if fall.is_material:
                 return clock, SplitDoubt("time", clock.name, fall)
         return None, None
@@ -92,11 +94,11 @@ class _SplitCheck:
             )
             return Findings(split_question(grouping, timing, needs_both), [])
         # The user has chosen a split. Ask again only for what can be added to it.
-        notes = [split_finding(grouping)] if grouping else []
+        notes = [split_note(grouping)] if grouping else []
         if clock and timing:
             if fits_groups(clock, self.rows.row_groups[self.used]):
                 return Findings(split_question(None, timing, needs_both=False), notes)
-            notes.append(split_finding(timing))
+            notes.append(split_note(timing))
         return Findings(None, notes)
 
 
@@ -146,6 +148,8 @@ def check_rows(
     entities = find_entities(columns, outputs[used]) if has_enough_rows else []
 
     groups = _independent_groups(rows, used, entities)
+    if split.time:
+        features = [one for one in features if one.name.lower() != split.time.lower()]
     suspects, strong = find_suspects(rows, features, keep, groups)
     leaks = confirmed_leaks(suspects, rows, outputs)
     leak_names = {name for suspect, _ in leaks for name in suspect.names}

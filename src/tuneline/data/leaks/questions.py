@@ -36,13 +36,19 @@ def _scores(fall: Fall, before: str, after: str) -> str:
     )
 
 
-def split_finding(doubt: SplitDoubt) -> str:
+def _split_finding(doubt: SplitDoubt) -> str:
     name = listed([doubt.name])
     if doubt.key == "group":
         scores = _scores(doubt.fall, "on values that it has seen", "on new ones")
         return f"{name} looks like an entity, such as a customer, that has several rows. {scores}"
     scores = _scores(doubt.fall, "with times mixed", "when the past predicts the future")
     return f"{name} looks like a clock. {scores}"
+
+
+def split_note(doubt: SplitDoubt) -> str:
+    """For what the split that the user chose leaves open."""
+    untested = "new values of it" if doubt.key == "group" else "later rows"
+    return f"{_split_finding(doubt)} This split's scores do not speak for {untested}."
 
 
 def _split_answer(case: str, doubts: list[SplitDoubt]) -> str:
@@ -55,7 +61,7 @@ def split_question(entity: SplitDoubt | None, clock: SplitDoubt | None, needs_bo
     doubts = [one for one in (entity, clock) if one]
     keys = ", ".join(f"split.{one.key}" for one in doubts)
     request = f"Say which rows the model will predict, with {keys} or split.random:"
-    lines = [" ".join([*map(split_finding, doubts), request])]
+    lines = [" ".join([*map(_split_finding, doubts), request])]
     if entity:
         case = f"Rows with new values of {listed([entity.name])}"
         lines.append(_split_answer(case, doubts if needs_both else [entity]))
