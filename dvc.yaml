@@ -11,6 +11,7 @@ stages:
     - src/tuneline/arrays.py
     - src/tuneline/cli.py
     - src/tuneline/console.py
+    - src/tuneline/cores.py
     - src/tuneline/data/__init__.py
     - src/tuneline/data/cells.py
     - src/tuneline/data/columns.py
@@ -40,16 +41,23 @@ stages:
     - src/tuneline/data/splits.py
     - src/tuneline/data/target.py
     - src/tuneline/errors.py
+    - src/tuneline/execution/__init__.py
+    - src/tuneline/execution/cache.py
+    - src/tuneline/execution/cluster.py
+    - src/tuneline/execution/folds.py
+    - src/tuneline/execution/jobs.py
+    - src/tuneline/execution/stopping.py
+    - src/tuneline/execution/workers.py
     - src/tuneline/families/__init__.py
     - src/tuneline/families/boosting.py
     - src/tuneline/families/custom.py
+    - src/tuneline/families/encoded.py
     - src/tuneline/families/family.py
-    - src/tuneline/families/fitting.py
     - src/tuneline/families/forest.py
     - src/tuneline/families/linear.py
     - src/tuneline/families/linear_start.py
     - src/tuneline/families/mlp.py
-    - src/tuneline/families/recipe.py
+    - src/tuneline/families/perceptron.py
     - src/tuneline/families/space.py
     - src/tuneline/hashing.py
     - src/tuneline/io/__init__.py
@@ -59,24 +67,49 @@ stages:
     - src/tuneline/metrics/information.py
     - src/tuneline/metrics/jackknife.py
     - src/tuneline/metrics/labels.py
+    - src/tuneline/metrics/losses.py
     - src/tuneline/metrics/objective.py
+    - src/tuneline/metrics/out_of_fold.py
     - src/tuneline/metrics/outcomes.py
+    - src/tuneline/metrics/own_metric.py
     - src/tuneline/metrics/probabilities.py
     - src/tuneline/metrics/regression.py
     - src/tuneline/metrics/table.py
     - src/tuneline/metrics/thresholds.py
     - src/tuneline/model/__init__.py
-    - src/tuneline/model/encoding.py
-    - src/tuneline/model/storage.py
+    - src/tuneline/model/adjustments.py
+    - src/tuneline/model/archive.py
+    - src/tuneline/model/blend_spec.py
+    - src/tuneline/model/decoders.py
+    - src/tuneline/model/encoder.py
+    - src/tuneline/model/learners/__init__.py
+    - src/tuneline/model/learners/boosted_trees.py
+    - src/tuneline/model/learners/forest_trees.py
+    - src/tuneline/model/learners/learner.py
+    - src/tuneline/model/learners/linear.py
+    - src/tuneline/model/learners/networks.py
+    - src/tuneline/model/learners/own_estimator.py
+    - src/tuneline/model/migration.py
+    - src/tuneline/model/model.py
+    - src/tuneline/model/saved.py
+    - src/tuneline/model/skops_files.py
+    - src/tuneline/model/transforms/__init__.py
+    - src/tuneline/model/transforms/categories.py
+    - src/tuneline/model/transforms/numbers.py
+    - src/tuneline/model/transforms/transform.py
     - src/tuneline/params.py
     - src/tuneline/project/__init__.py
     - src/tuneline/project/stages/__init__.py
     - src/tuneline/project/stages/held_out.py
+    - src/tuneline/project/stages/inputs.py
     - src/tuneline/project/stages/prepare.py
-    - src/tuneline/project/stages/settings.py
     - src/tuneline/project/stages/summary.py
     - src/tuneline/search/__init__.py
     - src/tuneline/search/optimisers/__init__.py
+    - src/tuneline/user_code.py
+    - src/tuneline/workflow/__init__.py
+    - src/tuneline/workflow/objectives.py
+    - src/tuneline/workflow/settings.py
     outs:
     - prepared/train.npz
     - prepared/test.npz
@@ -104,21 +137,20 @@ stages:
     - src/tuneline/execution/__init__.py
     - src/tuneline/execution/cache.py
     - src/tuneline/execution/cluster.py
-    - src/tuneline/execution/fits.py
+    - src/tuneline/execution/folds.py
+    - src/tuneline/execution/jobs.py
     - src/tuneline/execution/stopping.py
-    - src/tuneline/execution/validation.py
     - src/tuneline/execution/workers.py
     - src/tuneline/families/__init__.py
     - src/tuneline/families/boosting.py
     - src/tuneline/families/custom.py
+    - src/tuneline/families/encoded.py
     - src/tuneline/families/family.py
-    - src/tuneline/families/fitting.py
     - src/tuneline/families/forest.py
     - src/tuneline/families/linear.py
     - src/tuneline/families/linear_start.py
     - src/tuneline/families/mlp.py
-    - src/tuneline/families/recipe.py
-    - src/tuneline/families/saved.py
+    - src/tuneline/families/perceptron.py
     - src/tuneline/families/space.py
     - src/tuneline/hashing.py
     - src/tuneline/io/__init__.py
@@ -127,23 +159,50 @@ stages:
     - src/tuneline/metrics/__init__.py
     - src/tuneline/metrics/information.py
     - src/tuneline/metrics/labels.py
+    - src/tuneline/metrics/losses.py
     - src/tuneline/metrics/objective.py
+    - src/tuneline/metrics/out_of_fold.py
     - src/tuneline/metrics/outcomes.py
+    - src/tuneline/metrics/own_metric.py
     - src/tuneline/metrics/probabilities.py
     - src/tuneline/metrics/regression.py
     - src/tuneline/metrics/table.py
     - src/tuneline/metrics/thresholds.py
     - src/tuneline/model/__init__.py
-    - src/tuneline/model/encoding.py
-    - src/tuneline/model/storage.py
+    - src/tuneline/model/adjustments.py
+    - src/tuneline/model/archive.py
+    - src/tuneline/model/blend_spec.py
+    - src/tuneline/model/decoders.py
+    - src/tuneline/model/encoder.py
+    - src/tuneline/model/learners/__init__.py
+    - src/tuneline/model/learners/boosted_trees.py
+    - src/tuneline/model/learners/forest_trees.py
+    - src/tuneline/model/learners/learner.py
+    - src/tuneline/model/learners/linear.py
+    - src/tuneline/model/learners/networks.py
+    - src/tuneline/model/learners/own_estimator.py
+    - src/tuneline/model/migration.py
+    - src/tuneline/model/model.py
+    - src/tuneline/model/saved.py
+    - src/tuneline/model/skops_files.py
+    - src/tuneline/model/transforms/__init__.py
+    - src/tuneline/model/transforms/categories.py
+    - src/tuneline/model/transforms/numbers.py
+    - src/tuneline/model/transforms/transform.py
     - src/tuneline/params.py
     - src/tuneline/project/__init__.py
     - src/tuneline/project/stages/__init__.py
+    - src/tuneline/project/stages/inputs.py
     - src/tuneline/project/stages/results.py
-    - src/tuneline/project/stages/settings.py
     - src/tuneline/project/stages/train.py
     - src/tuneline/search/__init__.py
     - src/tuneline/search/optimisers/__init__.py
+    - src/tuneline/user_code.py
+    - src/tuneline/workflow/__init__.py
+    - src/tuneline/workflow/adjusting.py
+    - src/tuneline/workflow/fitting.py
+    - src/tuneline/workflow/objectives.py
+    - src/tuneline/workflow/settings.py
     outs:
     - models/trained.skops
     metrics:
@@ -172,21 +231,20 @@ stages:
     - src/tuneline/execution/__init__.py
     - src/tuneline/execution/cache.py
     - src/tuneline/execution/cluster.py
-    - src/tuneline/execution/fits.py
+    - src/tuneline/execution/folds.py
+    - src/tuneline/execution/jobs.py
     - src/tuneline/execution/stopping.py
-    - src/tuneline/execution/validation.py
     - src/tuneline/execution/workers.py
     - src/tuneline/families/__init__.py
     - src/tuneline/families/boosting.py
     - src/tuneline/families/custom.py
+    - src/tuneline/families/encoded.py
     - src/tuneline/families/family.py
-    - src/tuneline/families/fitting.py
     - src/tuneline/families/forest.py
     - src/tuneline/families/linear.py
     - src/tuneline/families/linear_start.py
     - src/tuneline/families/mlp.py
-    - src/tuneline/families/recipe.py
-    - src/tuneline/families/saved.py
+    - src/tuneline/families/perceptron.py
     - src/tuneline/families/space.py
     - src/tuneline/families/starts.json
     - src/tuneline/hashing.py
@@ -197,20 +255,41 @@ stages:
     - src/tuneline/metrics/information.py
     - src/tuneline/metrics/jackknife.py
     - src/tuneline/metrics/labels.py
+    - src/tuneline/metrics/losses.py
     - src/tuneline/metrics/objective.py
+    - src/tuneline/metrics/out_of_fold.py
     - src/tuneline/metrics/outcomes.py
+    - src/tuneline/metrics/own_metric.py
     - src/tuneline/metrics/probabilities.py
     - src/tuneline/metrics/regression.py
     - src/tuneline/metrics/table.py
     - src/tuneline/metrics/thresholds.py
     - src/tuneline/model/__init__.py
-    - src/tuneline/model/encoding.py
-    - src/tuneline/model/storage.py
+    - src/tuneline/model/adjustments.py
+    - src/tuneline/model/archive.py
+    - src/tuneline/model/blend_spec.py
+    - src/tuneline/model/decoders.py
+    - src/tuneline/model/encoder.py
+    - src/tuneline/model/learners/__init__.py
+    - src/tuneline/model/learners/boosted_trees.py
+    - src/tuneline/model/learners/forest_trees.py
+    - src/tuneline/model/learners/learner.py
+    - src/tuneline/model/learners/linear.py
+    - src/tuneline/model/learners/networks.py
+    - src/tuneline/model/learners/own_estimator.py
+    - src/tuneline/model/migration.py
+    - src/tuneline/model/model.py
+    - src/tuneline/model/saved.py
+    - src/tuneline/model/skops_files.py
+    - src/tuneline/model/transforms/__init__.py
+    - src/tuneline/model/transforms/categories.py
+    - src/tuneline/model/transforms/numbers.py
+    - src/tuneline/model/transforms/transform.py
     - src/tuneline/params.py
     - src/tuneline/project/__init__.py
     - src/tuneline/project/stages/__init__.py
+    - src/tuneline/project/stages/inputs.py
     - src/tuneline/project/stages/results.py
-    - src/tuneline/project/stages/settings.py
     - src/tuneline/project/stages/tune.py
     - src/tuneline/search/__init__.py
     - src/tuneline/search/blending.py
@@ -222,6 +301,13 @@ stages:
     - src/tuneline/search/proposals.py
     - src/tuneline/search/racing.py
     - src/tuneline/search/search.py
+    - src/tuneline/user_code.py
+    - src/tuneline/workflow/__init__.py
+    - src/tuneline/workflow/adjusting.py
+    - src/tuneline/workflow/fitting.py
+    - src/tuneline/workflow/objectives.py
+    - src/tuneline/workflow/settings.py
+    - src/tuneline/workflow/tuning.py
     outs:
     - models/tuned.skops
     metrics:
@@ -263,21 +349,20 @@ stages:
     - src/tuneline/execution/__init__.py
     - src/tuneline/execution/cache.py
     - src/tuneline/execution/cluster.py
-    - src/tuneline/execution/fits.py
+    - src/tuneline/execution/folds.py
+    - src/tuneline/execution/jobs.py
     - src/tuneline/execution/stopping.py
-    - src/tuneline/execution/validation.py
     - src/tuneline/execution/workers.py
     - src/tuneline/families/__init__.py
     - src/tuneline/families/boosting.py
     - src/tuneline/families/custom.py
+    - src/tuneline/families/encoded.py
     - src/tuneline/families/family.py
-    - src/tuneline/families/fitting.py
     - src/tuneline/families/forest.py
     - src/tuneline/families/linear.py
     - src/tuneline/families/linear_start.py
     - src/tuneline/families/mlp.py
-    - src/tuneline/families/recipe.py
-    - src/tuneline/families/saved.py
+    - src/tuneline/families/perceptron.py
     - src/tuneline/families/space.py
     - src/tuneline/hashing.py
     - src/tuneline/io/__init__.py
@@ -287,25 +372,52 @@ stages:
     - src/tuneline/metrics/information.py
     - src/tuneline/metrics/jackknife.py
     - src/tuneline/metrics/labels.py
+    - src/tuneline/metrics/losses.py
     - src/tuneline/metrics/objective.py
+    - src/tuneline/metrics/out_of_fold.py
     - src/tuneline/metrics/outcomes.py
+    - src/tuneline/metrics/own_metric.py
     - src/tuneline/metrics/probabilities.py
     - src/tuneline/metrics/regression.py
     - src/tuneline/metrics/table.py
     - src/tuneline/metrics/thresholds.py
     - src/tuneline/model/__init__.py
-    - src/tuneline/model/encoding.py
-    - src/tuneline/model/storage.py
+    - src/tuneline/model/adjustments.py
+    - src/tuneline/model/archive.py
+    - src/tuneline/model/blend_spec.py
+    - src/tuneline/model/decoders.py
+    - src/tuneline/model/encoder.py
+    - src/tuneline/model/learners/__init__.py
+    - src/tuneline/model/learners/boosted_trees.py
+    - src/tuneline/model/learners/forest_trees.py
+    - src/tuneline/model/learners/learner.py
+    - src/tuneline/model/learners/linear.py
+    - src/tuneline/model/learners/networks.py
+    - src/tuneline/model/learners/own_estimator.py
+    - src/tuneline/model/migration.py
+    - src/tuneline/model/model.py
+    - src/tuneline/model/saved.py
+    - src/tuneline/model/skops_files.py
+    - src/tuneline/model/transforms/__init__.py
+    - src/tuneline/model/transforms/categories.py
+    - src/tuneline/model/transforms/numbers.py
+    - src/tuneline/model/transforms/transform.py
     - src/tuneline/params.py
     - src/tuneline/project/__init__.py
     - src/tuneline/project/stages/__init__.py
     - src/tuneline/project/stages/evaluate.py
-    - src/tuneline/project/stages/scoring.py
-    - src/tuneline/project/stages/settings.py
+    - src/tuneline/project/stages/inputs.py
     - src/tuneline/reporting/__init__.py
     - src/tuneline/reporting/formatting.py
     - src/tuneline/search/__init__.py
     - src/tuneline/search/optimisers/__init__.py
+    - src/tuneline/user_code.py
+    - src/tuneline/workflow/__init__.py
+    - src/tuneline/workflow/adjusting.py
+    - src/tuneline/workflow/evaluating.py
+    - src/tuneline/workflow/fitting.py
+    - src/tuneline/workflow/objectives.py
+    - src/tuneline/workflow/settings.py
     outs:
     - predictions/test.csv
     metrics:
@@ -329,6 +441,11 @@ stages:
         template: tuneline_thresholds
         x: threshold
         y: sensitivity
+    - metrics/plots/cost.json:
+        cache: false
+        template: tuneline_cost
+        x: threshold
+        y: cost
     - metrics/plots/calibration.json:
         cache: false
         template: tuneline_calibration
@@ -354,3 +471,94 @@ stages:
         template: tuneline_importance
         x: importance
         y: column
+  refit:
+    cmd: python -m tuneline refit
+    params:
+    - objective
+    - refit
+    - custom
+    deps:
+    - prepared/train.npz
+    - prepared/remaining.npz
+    - "models/${refit.model}.skops"
+    - estimators
+    - src/tuneline/__init__.py
+    - src/tuneline/__main__.py
+    - src/tuneline/arrays.py
+    - src/tuneline/cli.py
+    - src/tuneline/console.py
+    - src/tuneline/cores.py
+    - src/tuneline/data/__init__.py
+    - src/tuneline/data/dataset.py
+    - src/tuneline/data/schema.py
+    - src/tuneline/errors.py
+    - src/tuneline/execution/__init__.py
+    - src/tuneline/execution/cache.py
+    - src/tuneline/execution/cluster.py
+    - src/tuneline/execution/folds.py
+    - src/tuneline/execution/jobs.py
+    - src/tuneline/execution/stopping.py
+    - src/tuneline/execution/workers.py
+    - src/tuneline/families/__init__.py
+    - src/tuneline/families/boosting.py
+    - src/tuneline/families/custom.py
+    - src/tuneline/families/encoded.py
+    - src/tuneline/families/family.py
+    - src/tuneline/families/forest.py
+    - src/tuneline/families/linear.py
+    - src/tuneline/families/linear_start.py
+    - src/tuneline/families/mlp.py
+    - src/tuneline/families/perceptron.py
+    - src/tuneline/families/space.py
+    - src/tuneline/hashing.py
+    - src/tuneline/io/__init__.py
+    - src/tuneline/io/files.py
+    - src/tuneline/layout.py
+    - src/tuneline/metrics/__init__.py
+    - src/tuneline/metrics/information.py
+    - src/tuneline/metrics/labels.py
+    - src/tuneline/metrics/losses.py
+    - src/tuneline/metrics/objective.py
+    - src/tuneline/metrics/out_of_fold.py
+    - src/tuneline/metrics/outcomes.py
+    - src/tuneline/metrics/own_metric.py
+    - src/tuneline/metrics/probabilities.py
+    - src/tuneline/metrics/regression.py
+    - src/tuneline/metrics/table.py
+    - src/tuneline/metrics/thresholds.py
+    - src/tuneline/model/__init__.py
+    - src/tuneline/model/adjustments.py
+    - src/tuneline/model/archive.py
+    - src/tuneline/model/blend_spec.py
+    - src/tuneline/model/decoders.py
+    - src/tuneline/model/encoder.py
+    - src/tuneline/model/learners/__init__.py
+    - src/tuneline/model/learners/boosted_trees.py
+    - src/tuneline/model/learners/forest_trees.py
+    - src/tuneline/model/learners/learner.py
+    - src/tuneline/model/learners/linear.py
+    - src/tuneline/model/learners/networks.py
+    - src/tuneline/model/learners/own_estimator.py
+    - src/tuneline/model/migration.py
+    - src/tuneline/model/model.py
+    - src/tuneline/model/saved.py
+    - src/tuneline/model/skops_files.py
+    - src/tuneline/model/transforms/__init__.py
+    - src/tuneline/model/transforms/categories.py
+    - src/tuneline/model/transforms/numbers.py
+    - src/tuneline/model/transforms/transform.py
+    - src/tuneline/params.py
+    - src/tuneline/project/__init__.py
+    - src/tuneline/project/stages/__init__.py
+    - src/tuneline/project/stages/inputs.py
+    - src/tuneline/project/stages/refit.py
+    - src/tuneline/search/__init__.py
+    - src/tuneline/search/optimisers/__init__.py
+    - src/tuneline/user_code.py
+    - src/tuneline/workflow/__init__.py
+    - src/tuneline/workflow/adjusting.py
+    - src/tuneline/workflow/fitting.py
+    - src/tuneline/workflow/objectives.py
+    - src/tuneline/workflow/settings.py
+    outs:
+    - models/final.skops

@@ -22,8 +22,12 @@ split:
 
 objective:
   metric: auto                  # auto: roc_auc for two classes, log_loss for more, else rmse
-  threshold: 0.5                # or f_beta, kappa, youden, recall:0.9, specificity:0.9, precision:0.9
+  threshold: 0.5                # or f_beta, kappa, youden, cost, recall:0.9, specificity:0.9, precision:0.9
   beta: 1                       # the weight of recall in f_beta
+  quantile: 0.5                 # for the metric pinball
+  costs:                        # of each kind of mistake, for the metric and the threshold `cost`
+    false_positive: 1
+    false_negative: 1
 
 seed: 0                         # models and search; it never moves a row
 
@@ -40,6 +44,7 @@ train:
     reg_lambda: 1.0             # L2 penalty on leaf values
     extra_trees: false          # random cut points: smoother
     linear_start: false         # trees correct a linear model
+    log_scale: false            # for a skewed target that is never negative
     class_weight: null          # null, or balanced to favour rare classes
   forest:
     n_estimators: 300           # trees
@@ -59,10 +64,12 @@ train:
     alpha: 1.0                  # L2 penalty
     ramps: 0                    # also cut each number into pieces
     networks: 1                 # how many networks are averaged
+    log_scale: false            # for a skewed target that is never negative
     class_weight: null          # null, or balanced to favour rare classes
   linear:
     alpha: 1.0                  # L2 penalty (1/C)
     ramps: 0                    # also cut each number into pieces
+    log_scale: false            # for a skewed target that is never negative
     class_weight: null          # null, or balanced to favour rare classes
 
 tune:
@@ -82,6 +89,7 @@ tune:
       reg_lambda: {low: 0.01, high: 30.0, log: true}
       extra_trees: [false, true]
       linear_start: [false, true]
+      log_scale: [false, true]
       class_weight: null
     forest:
       n_estimators: {low: 50, high: 320, log: false}
@@ -101,13 +109,18 @@ tune:
       alpha: {low: 0.01, high: 100.0, log: true}
       ramps: [0, 4, 12]
       networks: {low: 1, high: 3, log: false}
+      log_scale: [false, true]
       class_weight: null
     linear:
       alpha: {low: 0.01, high: 1000.0, log: true}
       ramps: [0, 4, 12]
+      log_scale: [false, true]
       class_weight: null
 
 evaluate:
   refits: 4                     # refits under other seeds, to measure the noise of retraining
+
+refit:
+  model: tuned                  # or trained: the one that is fitted on every row, for `predict`
 
 custom: {}                      # your own models, as NAME: {estimator: sklearn.svm.SVC}

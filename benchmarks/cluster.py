@@ -11,16 +11,16 @@ from unittest.mock import patch
 import distributed
 import pandas as pd
 from threadpoolctl import threadpool_limits
+from tuneline.execution.fits import Fit, Fitter
 
 from benchmarks.records import print_markdown
 from benchmarks.tables import BY_NAME
 from tuneline.execution.cache import FitCache
-from tuneline.execution.fits import Fit, Fitter
 from tuneline.execution.workers import Workers
 from tuneline.families import FAMILIES
 from tuneline.params import SplitParams, validate_params
-from tuneline.project.stages.settings import Settings
 from tuneline.project.stages.tune import search_for
+from tuneline.workflow.settings import Settings
 
 TRIALS = 256
 TINY_FITS = 100

@@ -14,12 +14,12 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import qmc
 from threadpoolctl import threadpool_limits
+from tuneline.execution.fits import Fit, Fitter
 
 from benchmarks.records import Records
 from benchmarks.tables import DESIGN, FOR_STARTS, PublicTable
 from tuneline import models
 from tuneline.cores import usable_cores
-from tuneline.execution.fits import Fit, Fitter
 from tuneline.families import FAMILIES
 from tuneline.families.family import Family, table_kind
 from tuneline.families.space import Hyperparameters, Space

@@ -10,16 +10,16 @@ from scipy import stats
 
 from benchmarks.records import Records, print_markdown
 from benchmarks.searches import measure_all, search_once
-from tuneline.execution.fits import Fitter
+from tuneline.execution.jobs import JobRunner
 from tuneline.search.optimisers import OPTIMISERS
 
 TABLES = ["credit_data", "cells", "mlc_churn", "concrete", "attrition", "OJ", "BEPS", "Boston"]
 BUDGETS = (16, 64)
 
 
-class _Forgetful(Fitter):
+class _Forgetful(JobRunner):
     def __call__(self, *arguments):
-        return Fitter(self._rows)(*arguments)
+        return JobRunner(self._rows)(*arguments)
 
 
 WITHOUT = {
@@ -33,7 +33,7 @@ WITHOUT = {
         "tuneline.execution.stopping.KEPT_STEPS": 99,
     },
     "hasty drafts": {"tuneline.families.boosting.HASTE": 1},
-    "encoding each fold once": {"tuneline.execution.workers.Fitter": _Forgetful},
+    "encoding each fold once": {"tuneline.execution.workers.JobRunner": _Forgetful},
 }
 TUNE_WITHOUT = {"linear starts": {"space": {"boosting": {"linear_start": False}}}}
 

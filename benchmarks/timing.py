@@ -16,8 +16,8 @@ import tuneline
 from benchmarks.processes import TUNELINE, run
 from benchmarks.records import print_markdown
 from benchmarks.tables import PublicTable
-from tuneline.families.saved import load_model
 from tuneline.metrics import Classified, score
+from tuneline.model.saved import load_model
 
 TABLES = [
     PublicTable("AER", "HousePrices", "price"),

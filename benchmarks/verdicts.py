@@ -5,22 +5,22 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from tuneline.execution.validation import Training
+from tuneline.project.stages.scoring import Scorer, start_refits
 
 from benchmarks.records import Records, print_markdown
 from benchmarks.searches import measure_all
 from benchmarks.tables import BY_NAME
 from tuneline.execution.cache import FitCache
-from tuneline.execution.validation import Training
 from tuneline.execution.workers import Workers
 from tuneline.families import FAMILIES
 from tuneline.metrics.jackknife import change, estimates
 from tuneline.metrics.objective import outcome_of
 from tuneline.params import SplitParams, validate_params
 from tuneline.project.stages.held_out import held_out
-from tuneline.project.stages.scoring import Scorer, start_refits
-from tuneline.project.stages.settings import Settings
 from tuneline.project.stages.tune import search_for
 from tuneline.search.blending import blend
+from tuneline.workflow.settings import Settings
 
 TABLES = ["credit_data", "OJ", "BEPS", "concrete"]
 SEEDS = 8

@@ -20,7 +20,7 @@ from tuneline.data.preparation import prepare_table
 from tuneline.params import DataParams, SplitParams
 
 ROOT = Path(__file__).parent.parent
-STAGES = ("prepare", "train", "tune", "evaluate")
+STAGES = ("prepare", "train", "tune", "evaluate", "refit")
 QUICK = {
     "train.model": "linear",
     "train.forest.n_estimators": 20,

@@ -42,7 +42,7 @@ def fresh(undisturbed, project):
 
 
 def test_a_stage_killed_as_it_writes_leaves_only_whole_files(fresh, undisturbed):
-    for stage, write in zip(STAGES, (2, 7, 20, 6), strict=True):
+    for stage, write in zip(STAGES, (2, 7, 20, 6, 1), strict=True):
         fresh.shell("python", "-c", DIE_AT_WRITE, write, stage, expect=-signal.SIGKILL)
         assert fresh.results().items() <= undisturbed.results().items()
         said = fresh.stages(stage)
@@ -54,7 +54,7 @@ def test_a_stage_killed_as_it_writes_leaves_only_whole_files(fresh, undisturbed)
 def test_a_stopped_search_leaves_no_worker_and_resumes(fresh, undisturbed, fault):
     fresh.set({"tune.trials": 400}).stages("prepare", "train")
     search = fresh.start("python", "-m", "tuneline", "tune", TUNELINE_JOBS="2")
-    while len(list((fresh / ".dvc").rglob("*.npz"))) < 20:
+    while len(list((fresh / ".dvc").rglob("*.zip"))) < 20:
         assert search.poll() is None
     workers = psutil.Process(search.pid).children()
     assert len(workers) == 2
@@ -69,7 +69,7 @@ def test_a_stopped_search_leaves_no_worker_and_resumes(fresh, undisturbed, fault
     assert (search.returncode, words in said, "Traceback" in said) == (code, True, False), said
     assert not (fresh / "models/tuned.skops").exists()
     (fresh / "params.yaml").write_bytes((undisturbed / "params.yaml").read_bytes())
-    assert "and 0 from the cache" not in fresh.stages("tune", "evaluate")
+    assert "and 0 from the cache" not in fresh.stages("tune", "evaluate", "refit")
     assert fresh.results() == undisturbed.results()
 
 

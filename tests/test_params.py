@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tuneline import TunelineError
 from tuneline.params import parse_params
-from tuneline.project.stages.settings import Settings
+from tuneline.workflow.settings import Settings
 
 LINES = (ROOT / "params.yaml").read_text().splitlines()
 
@@ -46,7 +46,7 @@ def test_scalars_are_typed_as_dvc_writes_them():
     text = b"data: {path: t.csv, target: 01, positive: no}\ntrain: {mlp: {learning_rate: 1e-05}}"
     found = Settings.of(parse_params(text))
     assert (found.params.data.target, found.params.data.positive) == ("01", "no")
-    assert found.recipes["mlp"].main.values["learning_rate"] == 1e-5
+    assert found.specs["mlp"].main.values["learning_rate"] == 1e-5
 
 
 def test_a_repeated_key_is_named_with_its_line():
@@ -84,7 +84,7 @@ def test_any_edit_gives_settings_or_our_own_error(line, value, whole_line):
     edited = value if whole_line else f"{LINES[line].partition(':')[0]}: {value}"
     text = "\n".join([*LINES[:line], edited, *LINES[line + 1 :]])
     with contextlib.suppress(TunelineError):
-        assert Settings.of(parse_params(text.encode())).objective(2).metric.name
+        assert Settings.of(parse_params(text.encode())).specs
 
 
 def test_aliases_and_merge_keys_mean_what_they_do_to_dvc():

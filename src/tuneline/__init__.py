@@ -1,22 +1,23 @@
 """Tune models on tables and keep every result under DVC."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable
-from os import PathLike
-from typing import TYPE_CHECKING
+import importlib
+from typing import TYPE_CHECKING, Any
 
 from tuneline.errors import TunelineError
 
 if TYPE_CHECKING:
-    from tuneline.families.predictor import Predictor
+    from tuneline.estimators import Classifier, Regressor, load
 
 __version__ = "0.3.0"
-__all__ = ["TunelineError", "__version__", "load"]
+__all__ = ["Classifier", "Regressor", "TunelineError", "__version__", "load"]
 
 
-def load(path: str | PathLike[str], trusted: Iterable[str] = ()) -> Predictor:
-    """Open a saved model. `trusted` names the extra types that your own estimator holds."""
-    from tuneline.families.predictor import Predictor
+def __getattr__(name: str) -> Any:
+    """The estimators take a second to import, which no command should wait for."""
+    if name not in __all__:
+        raise AttributeError(f"module 'tuneline' has no attribute {name!r}")
+    return getattr(importlib.import_module("tuneline.estimators"), name)
 
-    return Predictor.load(path, trusted)
+
+def __dir__() -> list[str]:
+    return __all__

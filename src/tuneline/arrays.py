@@ -14,16 +14,14 @@ def spread(count: int, most: int) -> Array:
     return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(np.intp))
 
 
+def rows_of(values: Array | None, chosen: Array | slice) -> Array | None:
+    return None if values is None else values[chosen]
+
+
+def weighted_quantile(values: Array, share: float, weights: Array | None) -> float:
+    """The least value that has this share of the weight at or below it."""
+    return float(np.quantile(values, share, method="inverted_cdf", weights=weights))
+
+
 def from_bytes(content: bytes) -> Array:
     return np.frombuffer(content, np.uint8)
-
-
-def prefixed(prefix: str, arrays: Arrays) -> Arrays:
-    """Arrays named so that they can lie among others, until `under` takes them out."""
-    return {prefix + name: one for name, one in arrays.items()}
-
-
-def under(prefix: str, arrays: Arrays) -> Arrays:
-    return {
-        name.removeprefix(prefix): one for name, one in arrays.items() if name.startswith(prefix)
-    }

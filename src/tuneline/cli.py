@@ -25,6 +25,7 @@ app = typer.Typer(
 
 
 class Model(StrEnum):
+    final = "final"
     tuned = "tuned"
     trained = "trained"
 
@@ -109,7 +110,7 @@ def upgrade() -> None:
 def predict(
     file: Annotated[Path, Argument(help="A table with the columns that training used.")],
     output: Annotated[Path, Option(help="The CSV file to write.")],
-    model: Model = Model.tuned,
+    model: Model = Model.final,
     trust: Annotated[list[str] | None, Option(help="A type that your own model may hold.")] = None,
 ) -> None:
     """Apply a saved model to a table."""

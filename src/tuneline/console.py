@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 LOG_LINES = 4
+BAR_WIDTH = 20
 
 
 def say(message: str) -> None:
@@ -25,20 +26,26 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
+def _is_watched() -> bool:
+    """A terminal or a notebook, where a line can be written over."""
+    return sys.stderr.isatty() or type(sys.stderr).__module__.startswith("ipykernel")
+
+
 @contextmanager
-def progress(total: int) -> Iterator[Callable[[int, str], None]]:
-    """Yield `update(trials done, status)`: a bar in a terminal, a few plain lines in a log."""
-    if not sys.stderr.isatty():
-        step = -(-total // LOG_LINES)
-        yield lambda done, status: None if done % step else say(f"trial {done}/{total}: {status}")
-        return
+def progress(total: int, logged: bool = True) -> Iterator[Callable[[int, str], None]]:
+    """Yield `update(trials done, status)`: a bar or, in a log that wants them, a few lines."""
+    is_watched, step = _is_watched(), -(-total // LOG_LINES)
 
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+    def update(done: int, status: str) -> None:
+        line = f"trial {done}/{total}: {status}"
+        if is_watched:
+            bar = "#" * (BAR_WIDTH * done // total)
+            print(f"\r[{bar:{BAR_WIDTH}}] {line:54}", end="", file=sys.stderr, flush=True)
+        elif logged and done % step == 0:
+            say(line)
 
-    columns = ("trials", BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}"))
-    with Progress(*columns, console=Console(stderr=True), auto_refresh=False) as bar:
-        task = bar.add_task("", total=total)
-        yield lambda done, status: bar.update(
-            task, completed=done, description=status, refresh=True
-        )
+    try:
+        yield update
+    finally:
+        if is_watched:
+            say("")

@@ -1,6 +1,7 @@
 """How much of this machine a run uses. Nothing here changes a result."""
 
 import os
+from functools import cache
 
 from tuneline.errors import TunelineError
 
@@ -14,6 +15,12 @@ def usable_cores() -> int:
                 f"TUNELINE_JOBS must be a whole number from 1 to {MOST_JOBS}, not {chosen!r}."
             )
         return int(chosen)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return _allowed_cores()
+
+
+@cache
+def _allowed_cores() -> int:
+    """As many as the machine, the process's affinity and a container's quota all allow."""
+    from joblib import cpu_count
+
+    return int(cpu_count())

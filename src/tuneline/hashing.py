@@ -1,6 +1,7 @@
 """Hashes that are the same in every version, for splits, samples, buckets and cache keys."""
 
 import hashlib
+from pathlib import Path
 
 import numpy as np
 
@@ -13,6 +14,11 @@ def scramble(keys: Array, salt: int) -> Array:
     mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return np.asarray(mixed ^ (mixed >> np.uint64(31)))
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
 def digest(*parts: Array | str | bytes) -> str:

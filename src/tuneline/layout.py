@@ -7,6 +7,7 @@ STAGES = {
     "train": "fit and cross-validate the `train` hyperparameters",
     "tune": "search for hyperparameters, and refit the winner",
     "evaluate": "score both models and a baseline on the test rows",
+    "refit": "fit the chosen model again on every row, for `predict`",
 }
 PARAMS = Path("params.yaml")
 PIPELINE = Path("dvc.yaml")
@@ -17,6 +18,7 @@ TRAINING_ROWS = Path("prepared/train.npz")
 REMAINING_ROWS = Path("prepared/remaining.npz")
 TEST_ROWS = Path("prepared/test.npz")
 MODELS = {"trained": Path("models/trained.skops"), "tuned": Path("models/tuned.skops")}
+FINAL_MODEL = Path("models/final.skops")
 TRAIN_METRICS = Path("metrics/train.json")
 TUNE_METRICS = Path("metrics/tune.json")
 TEST_METRICS = Path("metrics/test.json")
@@ -26,6 +28,7 @@ TEST_PLOTS = (
     "roc",
     "precision_recall",
     "thresholds",
+    "cost",
     "calibration",
     "confusion",
     "predicted",

@@ -1,6 +1,7 @@
-"""The schema of params.yaml. `stages.settings` checks the names that higher layers define."""
+"""The schema of params.yaml. `workflow.settings` checks the names that higher layers define."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -65,10 +66,17 @@ class SplitParams(Section):
     seed: Seed = 0
 
 
+class CostParams(Section):
+    false_positive: float = Field(default=1, ge=0)
+    false_negative: float = Field(default=1, ge=0)
+
+
 class ObjectiveParams(Section):
     metric: str = "auto"
     threshold: str = "0.5"
     beta: float = Field(default=1, gt=0, le=1000)
+    quantile: float = Field(default=0.5, gt=0, lt=1)
+    costs: CostParams = Field(default_factory=CostParams)
 
 
 class MemberParams(Section):
@@ -101,6 +109,10 @@ class EvaluateParams(Section):
     refits: int = Field(default=4, ge=0, le=100)
 
 
+class RefitParams(Section):
+    model: Literal["tuned", "trained"] = "tuned"
+
+
 class CustomParams(Section):
     estimator: str
     arguments: dict[str, Any] = {}
@@ -115,6 +127,7 @@ class Params(Section):
     train: TrainParams = Field(default_factory=TrainParams)
     tune: TuneParams = Field(default_factory=TuneParams)
     evaluate: EvaluateParams = Field(default_factory=EvaluateParams)
+    refit: RefitParams = Field(default_factory=RefitParams)
     custom: dict[str, CustomParams] = {}
 
 
@@ -184,6 +197,15 @@ def typed(value: Any) -> Any:
 
 def bad_param(key: str, problem: str) -> TunelineError:
     return TunelineError(f"{PARAMS}: {key}: {problem}")
+
+
+@contextmanager
+def checking(key: str) -> Iterator[None]:
+    """A ValueError in here is a fault of that param."""
+    try:
+        yield
+    except ValueError as error:
+        raise bad_param(key, str(error)) from None
 
 
 def _keys_beside(location: tuple[int | str, ...]) -> list[str]:

@@ -1,5 +1,5 @@
-import json
 import shutil
+import zipfile
 from fractions import Fraction
 
 import numpy as np
@@ -29,7 +29,7 @@ def predicted(project, frame, *options, **saving):
 @pytest.fixture(scope="module")
 def _trained(tmp_path_factory):
     made = Project(tmp_path_factory.mktemp("trained")).using(FRAME, {"data.id": "name"})
-    made.stages("prepare", "tune")
+    made.stages("prepare", "tune", "refit")
     return made
 
 
@@ -81,7 +81,7 @@ def test_the_same_row_gets_the_same_prediction(shipped, change):
     )
     predicted(shipped, changed)
     as_pandas_reads_it = pd.read_csv(shipped / "new.csv")
-    found = tuneline.load(shipped / "models/tuned.skops").predict_proba(as_pandas_reads_it)
+    found = tuneline.load(shipped / "models/final.skops").predict_proba(as_pandas_reads_it)
     assert found[:, 1] == pytest.approx(expected)
 
 
@@ -95,11 +95,11 @@ def test_unseen_categories_and_new_gaps_touch_only_their_rows(shipped):
 
 def test_a_column_of_unknown_spellings_is_named(shipped):
     with pytest.warns(UserWarning, match="column 'colour': 'R' is new"):
-        tuneline.load(shipped / "models/tuned.skops").predict(FRAME.assign(colour="R"))
+        tuneline.load(shipped / "models/final.skops").predict(FRAME.assign(colour="R"))
 
 
 def test_one_call_does_not_change_how_the_next_reads_dates(shipped):
-    model, unsure = tuneline.load(shipped / "models/tuned.skops"), FRAME[1:2]
+    model, unsure = tuneline.load(shipped / "models/final.skops"), FRAME[1:2]
     with pytest.warns(UserWarning, match="read as day/month"):
         first, _, again = [
             model.predict_proba(rows) for rows in (unsure, unsure.assign(when="12/25/2021"), unsure)
@@ -112,7 +112,7 @@ def test_one_row_is_read_with_the_training_files_decimal_mark(project):
     frame = frame.assign(y=frame.y + frame.income / 100)
     project.using(frame)
     frame.to_csv(project / "table.csv", index=False, sep=";", decimal=",")
-    project.stages("prepare", "tune")
+    project.stages("prepare", "tune", "refit")
     plain, grouped = (
         predicted(project, frame[:1].assign(income=one, y=""), sep=";") for one in (9200, "9.200")
     )
@@ -124,7 +124,7 @@ def test_a_workbooks_percentages_equal_those_of_its_csv_export(project, trained_
     frame = made_up()
     project.using(frame.assign(age=frame.age.map("{}%".format)), {"data.path": trained_on})
     frame.assign(age=frame.age / 100).to_excel(project / "table.xlsx", index=False)
-    project.stages("prepare", "tune")
+    project.stages("prepare", "tune", "refit")
     found = []
     for name in ("table.csv", "table.xlsx"):
         project.tuneline("predict", name, "--output", "out.csv")
@@ -141,7 +141,7 @@ def test_a_file_of_many_chunks_keeps_its_order(shipped, monkeypatch):
 @pytest.mark.parametrize("labels", [("true", "false"), ("1", "-1"), ("01", "02"), ('a,"b"', "<c>")])
 def test_labels_come_back_as_written(project, labels):
     project.using(made_up().replace(dict(zip(["yes", "no"], labels, strict=True))))
-    project.stages("prepare", "tune")
+    project.stages("prepare", "tune", "refit")
     found = predicted(project, made_up())
     assert set(found.prediction) == set(labels)
     assert set(found) == {"prediction", *(f"p_{label}" for label in labels)}
@@ -161,7 +161,7 @@ def test_bad_input_is_named_and_loses_nothing(shipped):
 
 
 def test_a_damaged_model_is_refused_or_unharmed(shipped):
-    path, random = shipped / "models/tuned.skops", np.random.default_rng(0)
+    path, random = shipped / "models/final.skops", np.random.default_rng(0)
     whole, expected, refusals = path.read_bytes(), tuneline.load(path).predict_proba(FRAME[:3]), 0
     for place in random.integers(len(whole), size=60):
         path.write_bytes(whole[:place] + (b"" if place % 3 == 0 else b"\xa5" + whole[place + 1 :]))
@@ -181,15 +181,16 @@ def test_a_damaged_model_is_refused_or_unharmed(shipped):
     ],
 )
 def test_a_foreign_or_newer_model_is_refused(shipped, content, cause):
-    skops.io.dump(content, shipped / "models/tuned.skops")
+    skops.io.dump(content, shipped / "models/final.skops")
     assert cause in shipped.refusal("predict", "new.csv", "--output", "out.csv")
 
 
-def test_a_family_from_a_newer_version_asks_for_an_upgrade(shipped):
-    path = shipped / "models/tuned.skops"
-    stored = skops.io.load(path)
-    described = json.loads(stored["description"])
-    described["recipe"]["members"][0]["family"] = "transformer"
-    skops.io.dump(stored | {"description": json.dumps(described)}, path)
+def test_a_learner_from_a_newer_version_asks_for_an_upgrade(shipped):
+    path = shipped / "models/final.skops"
+    with zipfile.ZipFile(path) as saved:
+        members = {name: saved.read(name) for name in saved.namelist()}
+    with zipfile.ZipFile(path, "w") as saved:
+        for name, content in members.items():
+            saved.writestr(name, content.replace(b'"LinearModel"', b'"Transformer"'))
     said = shipped.refusal("predict", "new.csv", "--output", "out.csv")
-    assert "family 'transformer'. Upgrade tuneline" in said
+    assert "holds Transformer, which this tuneline does not know. Upgrade" in said

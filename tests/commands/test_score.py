@@ -61,7 +61,7 @@ def test_a_column_named_after_a_class_makes_it_the_positive_one(project):
 def test_predicts_output_scores_as_evaluate_did(project, task):
     frame = made_up(task)
     project.using(frame).stages()
-    project.tuneline("predict", "table.csv", "--output", "out.csv")
+    project.tuneline("predict", "table.csv", "--output", "out.csv", "--model", "tuned")
     tested = pd.read_csv(project / "predictions/test.csv").key - 1
     joined = pd.read_csv(project / "out.csv").assign(y=frame.y).iloc[tested]
     assert scored(project, joined, "--truth y") == pytest.approx(project.json("test")["tuned"])

@@ -412,5 +412,5 @@ def test_the_test_files_targets_never_reach_a_model(project, family):
         test.to_csv(project / "pair/test.csv", index=False)
         project.stages("prepare", "train", "tune")
         models = [tuneline.load(project / f"models/{name}.skops") for name in ("trained", "tuned")]
-        found.append([(one.threshold, one.predict_proba(frame).tolist()) for one in models])
+        found.append([(one.threshold_, one.predict_proba(frame).tolist()) for one in models])
     assert found[0] == found[1]

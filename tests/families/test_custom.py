@@ -36,10 +36,10 @@ def test_a_library_estimator_is_tuned_and_adopted(project, method):
 
 
 def test_loading_needs_the_users_word(project):
-    project.using(made_up("regression"), SVR).stages("prepare", "tune")
+    project.using(made_up("regression"), SVR).stages("prepare", "tune", "refit")
     with pytest.raises(tuneline.TunelineError, match=r"sklearn\.svm\._classes\.SVR"):
-        tuneline.load(project / "models/tuned.skops")
-    model = tuneline.load(project / "models/tuned.skops", trusted=["sklearn.svm._classes.SVR"])
+        tuneline.load(project / "models/final.skops")
+    model = tuneline.load(project / "models/final.skops", trusted=["sklearn.svm._classes.SVR"])
     (project / "params.yaml").unlink()
     command = ["predict", "table.csv", "--output", "out.csv"]
     assert "--trust" in project.refusal(*command)
@@ -76,5 +76,6 @@ def test_the_worked_example_runs_and_editing_its_file_makes_it_stale(repository)
         "train",
         "tune",
         "evaluate",
+        "refit",
     ]
     assert "and 0 from the cache" in repository.stages("tune")

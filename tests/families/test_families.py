@@ -6,11 +6,12 @@ from helpers import made_up, prepared
 from sklearn.linear_model import LogisticRegression
 
 from tuneline.data.splits import TEST
-from tuneline.families import FAMILIES, boosting, forest, linear_start, mlp
-from tuneline.families.fitting import Encoded, Fitted
+from tuneline.families import FAMILIES, boosting, linear_start, perceptron
+from tuneline.families.encoded import Encoded
 from tuneline.metrics import METRICS
-from tuneline.metrics.objective import outcome_of
-from tuneline.model import encoding
+from tuneline.model import encoder
+from tuneline.params import ObjectiveParams
+from tuneline.workflow.objectives import objective_for
 
 each_family = pytest.mark.parametrize("family", FAMILIES.values(), ids=FAMILIES)
 
@@ -20,13 +21,18 @@ def quick(family, **changes):
     return family.defaults | steps | changes
 
 
+def objective(result):
+    return objective_for(ObjectiveParams(), result.training)
+
+
 def encoded(result, family, chosen=slice(None)):
-    return Encoded.of(result.training, chosen, family.style(family.defaults))
+    loss = objective(result).loss
+    return Encoded.of(result.training, chosen, family.encoding(family.defaults), loss)
 
 
 def outputs(result, family, values, seed=0, threads=1):
-    state = encoded(result, family).fit(family, values, seed, threads)
-    return Fitted(family, state, threads)(result.test_features)
+    member = encoded(result, family).fit(family, values, seed, threads)
+    return member(result.test_features, threads)
 
 
 @each_family
@@ -36,15 +42,14 @@ def test_it_learns_and_its_growth_ends_at_its_fit(tmp_path, family, task):
     found = outputs(result, family, values)
     truth = result.target.values[result.fold_ids == TEST].astype(result.training.target.dtype)
     metric, least = ("r2", 0.35) if task == "regression" else ("roc_auc", 0.72)
-    assert METRICS[metric](outcome_of(truth, found, 0.5, 1)) > least
-    *_, grown = encoded(result, family).grow(family, values, 0, result.test_features, [7, 40])
+    assert METRICS[metric](objective(result).outcome(truth, found)) > least
+    *_, grown = encoded(result, family).staged(family, values, 0, result.test_features, [7, 40])
     np.testing.assert_allclose(grown, found, rtol=1e-5)
 
 
 @each_family
 def test_the_seed_decides_the_model_and_threads_do_not(tmp_path, monkeypatch, family):
-    for module in (boosting, forest):
-        monkeypatch.setattr(module, "FEWEST_ROWS_FOR_THREADS", 1)
+    monkeypatch.setattr(boosting, "FEWEST_ROWS_FOR_THREADS", 1)
     result = prepared(tmp_path, made_up())
     first = outputs(result, family, quick(family))
     assert (outputs(result, family, quick(family), threads=2) == first).all()
@@ -65,7 +70,7 @@ def test_class_weights_favour_the_rare_class(tmp_path, family):
 def test_a_class_absent_from_the_rows_keeps_its_column(tmp_path, family):
     result = prepared(tmp_path, made_up("many"))
     lacking = encoded(result, family, np.flatnonzero(result.training.target != 1))
-    *_, found = lacking.grow(family, quick(family), 0, result.test_features, [40])
+    *_, found = lacking.staged(family, quick(family), 0, result.test_features, [40])
     assert found.sum(axis=1) == pytest.approx(1)
     assert 0 < found[:, 1].max() < 0.01
 
@@ -81,7 +86,7 @@ def test_a_network_learns_from_epochs_that_draw_only_some_rows(tmp_path, monkeyp
     result, family = prepared(tmp_path, made_up(rows=600)), FAMILIES["mlp"]
     values = quick(family, class_weight="balanced")
     whole = outputs(result, family, values)[:, 1]
-    monkeypatch.setattr(mlp, "MOST_ROWS_PER_EPOCH", 200)
+    monkeypatch.setattr(perceptron, "MOST_ROWS_PER_EPOCH", 200)
     assert 0.9 < np.corrcoef(whole, outputs(result, family, values)[:, 1])[0, 1] < 1 - 1e-6
 
 
@@ -89,7 +94,7 @@ def test_a_network_learns_from_epochs_that_draw_only_some_rows(tmp_path, monkeyp
 def test_encoding_in_pieces_changes_nothing(tmp_path, monkeypatch, family):
     result = prepared(tmp_path, made_up().assign(code=[f"k{row % 99}" for row in range(300)]))
     whole = encoded(result, family).examples.inputs
-    monkeypatch.setattr(encoding, "CELLS_AT_ONCE", 50)
+    monkeypatch.setattr(encoder, "CELLS_AT_ONCE", 50)
     np.testing.assert_array_equal(encoded(result, family).examples.inputs, whole)
 
 
@@ -123,5 +128,5 @@ def test_a_linear_start_on_a_sample_predicts_as_it_grew(tmp_path, monkeypatch, n
     if task == "many":
         frame.loc[1, "y"] = "lone"
     result, values = prepared(tmp_path, frame), quick(family, linear_start=True)
-    *_, grown = encoded(result, family).grow(family, values, 0, result.test_features, [7, 40])
+    *_, grown = encoded(result, family).staged(family, values, 0, result.test_features, [7, 40])
     np.testing.assert_allclose(grown, outputs(result, family, values), rtol=1e-5)

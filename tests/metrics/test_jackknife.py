@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import special
 
-from tuneline.metrics import METRICS, Regressed
+from tuneline.metrics import METRICS, Classified, Regressed
 from tuneline.metrics.jackknife import (
     Estimate,
     change,
@@ -11,7 +11,6 @@ from tuneline.metrics.jackknife import (
     interval,
     period_buckets,
 )
-from tuneline.metrics.objective import outcome_of
 from tuneline.reporting.formatting import verdict_phrase, with_interval
 
 AUC, MAE = METRICS["roc_auc"], METRICS["mae"]
@@ -20,7 +19,7 @@ RUNS = 200
 
 def binary(truth, raw):
     chance = special.expit(raw)
-    return outcome_of(truth, np.column_stack([1 - chance, chance]), 0.5, 1)
+    return Classified(truth, (chance >= 0.5).astype(int), 2, np.column_stack([1 - chance, chance]))
 
 
 def estimate(metric, outcome, buckets):

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -30,45 +31,67 @@ def classified(seed, classes, rows=60):
     return Classified(truth, predicted, classes, weights / weights.sum(1, keepdims=True), beta=2)
 
 
+def some_weights(seed, rows):
+    return np.random.default_rng(seed).lognormal(size=rows) if seed % 2 else None
+
+
 @pytest.mark.parametrize("classes", [2, 3, 7])
 @pytest.mark.parametrize("seed", range(8))
 def test_classification_metrics_equal_scikit_learns(seed, classes):
     one = classified(seed, classes)
     truth, predicted, binary = one.truth, one.predicted, classes == 2
-    average = {"average": "binary" if binary else "macro"}
+    one = replace(one, weights=some_weights(seed, len(truth)), costs=(2, 7))
+    weighted = {"sample_weight": one.weights}
+    average = weighted | {"average": "binary" if binary else "macro"}
     scores = one.probabilities[:, 1] if binary else one.probabilities
-    per_class = oracle.multilabel_confusion_matrix(truth, predicted)
+    per_class = oracle.multilabel_confusion_matrix(truth, predicted, **weighted)
     specificities = per_class[:, 0, 0] / per_class[:, 0].sum(1)
+    costs = 2 * (predicted > truth) + 7 * (predicted < truth)
     assert score(one).values == pytest.approx(
         {
-            "accuracy": oracle.accuracy_score(truth, predicted),
-            "balanced_accuracy": oracle.balanced_accuracy_score(truth, predicted),
+            "accuracy": oracle.accuracy_score(truth, predicted, **weighted),
+            "balanced_accuracy": oracle.balanced_accuracy_score(truth, predicted, **weighted),
             "precision": oracle.precision_score(truth, predicted, **average),
             "recall": oracle.recall_score(truth, predicted, **average),
             "specificity": specificities[1] if binary else specificities.mean(),
             "f1": oracle.f1_score(truth, predicted, **average),
             "f_beta": oracle.fbeta_score(truth, predicted, beta=2, **average),
-            "kappa": oracle.cohen_kappa_score(truth, predicted),
-            "roc_auc": oracle.roc_auc_score(truth, scores, multi_class="ovr"),
-            "average_precision": oracle.average_precision_score(truth, scores),
-            "log_loss": oracle.log_loss(truth, scores),
-            "brier": oracle.brier_score_loss(truth, scores),
+            "kappa": oracle.cohen_kappa_score(truth, predicted, **weighted),
+            "roc_auc": oracle.roc_auc_score(truth, scores, multi_class="ovr", **weighted),
+            "average_precision": oracle.average_precision_score(truth, scores, **weighted),
+            "log_loss": oracle.log_loss(truth, scores, **weighted),
+            "brier": oracle.brier_score_loss(truth, scores, **weighted),
         }
+        | ({"cost": np.average(costs, weights=one.weights)} if binary else {})
     )
-    assert (one.confusion == oracle.confusion_matrix(truth, predicted)).all()
+    assert one.confusion == pytest.approx(oracle.confusion_matrix(truth, predicted, **weighted))
 
 
-@given(seeds)
-def test_regression_metrics_equal_scikit_learns(seed):
-    truth, predicted = np.random.default_rng(seed).normal(1e6, 3, (2, 40))
-    assert score(Regressed(truth, predicted)).values == pytest.approx(
+@given(seeds, st.sampled_from([20, 1e4]))
+def test_regression_metrics_equal_scikit_learns(seed, centre):
+    pair = np.random.default_rng(seed).normal(centre, 3, (2, 40))
+    weighted = {"sample_weight": some_weights(seed, 40)}
+    assert score(Regressed(*pair, weighted["sample_weight"], 0.8)).values == pytest.approx(
         {
-            "mae": oracle.mean_absolute_error(truth, predicted),
-            "mse": oracle.mean_squared_error(truth, predicted),
-            "rmse": oracle.root_mean_squared_error(truth, predicted),
-            "r2": oracle.r2_score(truth, predicted),
+            "mae": oracle.mean_absolute_error(*pair, **weighted),
+            "mse": oracle.mean_squared_error(*pair, **weighted),
+            "rmse": oracle.root_mean_squared_error(*pair, **weighted),
+            "r2": oracle.r2_score(*pair, **weighted),
+            "rmsle": oracle.root_mean_squared_log_error(*pair, **weighted),
+            "poisson": oracle.mean_poisson_deviance(*pair, **weighted),
+            "pinball": oracle.mean_pinball_loss(*pair, alpha=0.8, **weighted),
         }
     )
+
+
+@given(seeds, st.integers(2, 4))
+def test_a_whole_weight_scores_as_that_many_copies_in_any_subset(seed, classes):
+    one, random = classified(seed, classes), np.random.default_rng(seed)
+    weights, kept = random.integers(1, 4, len(one.truth)), random.random(len(one.truth)) < 0.8
+    rows = np.repeat(np.flatnonzero(kept), weights[kept])
+    copies = Classified(one.truth[rows], one.predicted[rows], classes, one.probabilities[rows], 2)
+    weighted = replace(one, weights=weights).subset(kept)
+    assert score(weighted).values == pytest.approx(score(copies).values)
 
 
 @given(seeds)
@@ -106,12 +129,12 @@ def test_a_subset_scores_as_its_rows_alone_do(seed, classes):
 
 @pytest.mark.parametrize("metric", METRICS.values(), ids=METRICS)
 def test_perfect_predictions_reach_the_best_end_of_the_range(metric):
-    rough = classified(0, 3)
-    perfect = Classified(rough.truth, rough.truth, 3, np.eye(3)[rough.truth])
+    rough = classified(0, 2)
+    perfect = Classified(rough.truth, rough.truth, 2, np.eye(2)[rough.truth])
     if metric.scores is Regressed:
         rough, perfect = (
-            Regressed(rough.truth, rough.predicted),
-            Regressed(rough.truth, rough.truth),
+            Regressed(rough.truth + 1, rough.predicted + 1),
+            Regressed(rough.truth + 1, rough.truth + 1),
         )
     assert metric(perfect) == pytest.approx(metric.high if metric.direction > 0 else metric.low)
     assert metric.low <= metric(rough) <= metric.high

@@ -40,7 +40,7 @@ def test_each_stage_lists_every_module_that_it_really_imports(project):
         }
         assert f"tuneline.project.stages.{stage}" in loaded
         assert set(loaded) <= listed
-        assert not any(name.startswith("tuneline.reporting") for name in listed)
+        assert "tuneline.reporting.charts" not in listed
 
 
 def test_experiments_redo_only_what_changed_and_diff_in_a_bare_clone(repository, tmp_path):
@@ -74,7 +74,7 @@ def test_a_queued_sweep_runs_the_experiments_own_code_two_at_once(repository):
     repository.shell("dvc", "commit", "--force")
     stage = repository.commit() / "src/tuneline/project/stages/train.py"
     original = stage.read_text()
-    stage.write_text(original.replace('{"model": recipe.main.family}', '{"model": "edited"}'))
+    stage.write_text(original.replace('{"model": spec.main.family}', '{"model": "edited"}'))
     assert re.findall(r"^(\w+):", repository.shell("dvc", "status"), re.M) == ["train"]
     sweep = ["--name", "sweep", "-S", "train.linear.alpha=2,3000"]
     repository.shell("dvc", "exp", "run", "--queue", *sweep)
@@ -104,7 +104,7 @@ def test_the_wheel_holds_every_file_of_the_package(tmp_path):
     Project(ROOT).shell("hatchling", "build", "--target", "wheel", "--directory", tmp_path)
     held = set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
     source = ROOT / "src"
-    paths = [one for one in source.rglob("*.*") if one.suffix != ".pyc"]
+    paths = [one for one in source.rglob("*") if one.is_file() and one.suffix != ".pyc"]
     assert {path.relative_to(source).as_posix() for path in paths} < held
     assert "tuneline/py.typed" in held
 

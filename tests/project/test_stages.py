@@ -38,7 +38,7 @@ def test_the_metrics_and_the_roc_plot_describe_the_saved_predictions(project):
     assert scores["tp"] == (is_bad & (rows.tuned_p_bad >= threshold)).sum()
     assert scores["roc_auc"] > 0.8
     assert project.json("train")["cv"]["recall"] == pytest.approx(0.9, abs=0.02)
-    assert tuneline.load(project / "models/tuned.skops").threshold == pytest.approx(threshold)
+    assert tuneline.load(project / "models/tuned.skops").threshold_ == pytest.approx(threshold)
 
     curve = pd.DataFrame(project.json("plots/roc")).query("model == 'tuned'")
     line, dot = curve[curve.chosen.isna()], curve[curve.chosen.notna()].iloc[0]
@@ -115,7 +115,6 @@ def test_importance_finds_the_telling_column_of_a_wide_table():
     found = permutation_importance(
         schema,
         features,
-        features[:, 217],
-        lambda rows, truth: np.square(rows[:, 217] - truth).mean(),
+        lambda shuffled, rows: np.square(shuffled[:, 217] - features[rows, 217]).mean(),
     )
     assert next(iter(found.items())) == ("x217", pytest.approx(2, abs=0.5))

@@ -147,7 +147,7 @@ def test_a_missing_revision_is_a_message(repository, tmp_path):
 
 def test_damaged_or_newer_evidence_is_a_message(repository):
     path = repository / "metrics/uncertainty.json"
-    path.write_text(path.read_text().replace('"format": 1', '"format": 2'))
+    path.write_text(path.read_text().replace('"format": 2', '"format": 99'))
     assert "upgrade tuneline" in repository.refusal("compare")
     path.write_text("<<<<<<< HEAD")
     assert "is damaged" in repository.refusal("compare")

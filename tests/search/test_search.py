@@ -3,7 +3,7 @@ import json
 import pytest
 from helpers import made_up, prepared
 
-from tuneline.execution import validation
+from tuneline.execution import folds
 from tuneline.families import FAMILIES
 from tuneline.families.linear import Linear
 from tuneline.search import racing
@@ -34,7 +34,7 @@ def test_a_longer_search_begins_with_the_shorter_and_pays_only_for_the_rest(proj
     project.using(made_up(), {"tune.method": method, "tune.trials": 9, "tune.blend": 1}).stages(
         "prepare", "tune"
     )
-    short, fits = trials(project), len(list((project / ".dvc").rglob("*.npz")))
+    short, fits = trials(project), len(list((project / ".dvc").rglob("*.zip")))
     said = project.set({"tune.trials": 16}).stages("tune")
     assert trials(project)[:9] == short
     assert int(said.partition(" from the cache")[0].split()[-1]) >= fits - 1
@@ -72,7 +72,7 @@ def test_failing_trials_are_recorded_and_only_all_failing_stops_the_stage(projec
 def test_a_large_table_races_on_samples(project, monkeypatch):
     monkeypatch.setattr(racing, "SAMPLE_ABOVE", 500)
     monkeypatch.setattr(racing, "ENOUGH_TO_RANK", 100)
-    monkeypatch.setattr(validation, "ENOUGH_RARE_ROWS", 10)
+    monkeypatch.setattr(folds, "ENOUGH_RARE_ROWS", 10)
     project.using(made_up(rows=1500), {"tune.trials": 6})
     sizes, fit = [], Linear.fit
     monkeypatch.setattr(

@@ -22,7 +22,7 @@ def _blocks(base: Revision, head: Run, comparison: Comparison | None) -> list[st
 
 def _json(head: Run, comparison: Comparison | None) -> dict[str, Any]:
     if comparison is None:
-        return {"metric": head.evidence.objective, "models": {}, "comparable": None}
+        return {"metric": head.uncertainty.objective, "models": {}, "comparable": None}
     models = {
         model: {
             name: {k: rounded(v) if isinstance(v, float) else v for k, v in asdict(change).items()}

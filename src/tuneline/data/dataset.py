@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -30,6 +30,18 @@ class Dataset:
     weights: Array | None = None
     # Under split.gap, the first fold that may train on each row.
     first_folds: Array | None = None
+    # The digest of the ready-made test file that these rows include.
+    test_file: str | None = None
+
+    def followed_by(self, other: "Dataset") -> "Dataset":
+        """Both sets of rows, for one fit on all. The other's schema must extend this one's."""
+        names = ["features", "target", "row_groups", "fold_ids"]
+        if self.weights is not None:
+            names.append("weights")
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in names
+        }
+        return replace(other, **joined, first_folds=None)
 
     def trained_in(self, fold: int) -> Array:
         """Which rows the model that predicts this fold may learn from."""

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from tuneline.arrays import Array
-from tuneline.io.files import rounded
+from tuneline.arrays import Array, rows_of
+from tuneline.io.files import rounded, rounded_values
 from tuneline.metrics import labels
 from tuneline.metrics.outcomes import (
     Classified,
@@ -79,7 +79,7 @@ def _chosen_point(outcome: Classified, label: str, threshold: float) -> dict[str
         "threshold": rounded(threshold, 4),
         "fpr": rounded(1 - float(labels.specificity(outcome.confusion)), 4),
         "tpr": rounded(float(labels.recall(outcome.confusion)), 4),
-        **binary_counts(outcome),
+        **rounded_values(binary_counts(outcome)),
     }
 
 
@@ -89,8 +89,8 @@ def _bins(values: Array, most: int) -> list[Array]:
     return np.array_split(np.argsort(values, kind="stable"), count) if count else []
 
 
-def _means(values: Array, bins: list[Array]) -> Array:
-    return np.array([values[rows].mean() for rows in bins])
+def _means(values: Array, bins: list[Array], weights: Array | None) -> Array:
+    return np.array([np.average(values[rows], weights=rows_of(weights, rows)) for rows in bins])
 
 
 def _confusion(outcome: Classified, names: Sequence[str]) -> Records:
@@ -98,9 +98,11 @@ def _confusion(outcome: Classified, names: Sequence[str]) -> Records:
     place = np.full(outcome.classes, len(shown))
     place[shown] = range(len(shown))
     titles = [names[label] for label in shown] + ["(other)"] * (len(shown) < outcome.classes)
-    counts = confusion_matrix(place[outcome.truth], place[outcome.predicted], len(titles))
+    counts = confusion_matrix(
+        place[outcome.truth], place[outcome.predicted], len(titles), outcome.weights
+    )
     return [
-        {"actual": titles[actual], "predicted": titles[predicted], "count": int(count)}
+        {"actual": titles[actual], "predicted": titles[predicted], "count": rounded(count.item())}
         for (actual, predicted), count in np.ndenumerate(counts)
     ]
 
@@ -131,7 +133,9 @@ def _classification(
         scores = outcome.scored[:, label]
         bins = _bins(scores, 10)
         plots["calibration"] += _records(
-            constants, predicted=_means(scores, bins), observed=_means(outcome.truth == label, bins)
+            constants,
+            predicted=_means(scores, bins, outcome.weights),
+            observed=_means(outcome.truth == label, bins, outcome.weights),
         )
         if binary:
             plots["roc"].append(_chosen_point(outcome, names[label], threshold))
@@ -144,15 +148,31 @@ def _classification(
     return plots
 
 
+def _costs(outcome: Classified, threshold: float) -> Records:
+    thresholds = np.union1d(np.linspace(0, 1, CURVE_POINTS // 2 + 1).round(4), [min(threshold, 1)])
+    flagged = (outcome.scored[:, 1] >= one for one in thresholds)
+    confusions = [confusion_matrix(outcome.truth, one, 2, outcome.weights) for one in flagged]
+    costs = labels.cost(np.array(confusions), outcome.costs)
+    chosen = labels.cost(outcome.confusion[None], outcome.costs)
+    return _records({"chosen": False}, threshold=thresholds, cost=costs) + _records(
+        {"chosen": True}, threshold=np.array([min(threshold, 1)]), cost=chosen
+    )
+
+
 def _regression(outcome: Regressed) -> dict[str, Records]:
     bins = _bins(outcome.predicted, 25)
-    predicted, actual = _means(outcome.predicted, bins), _means(outcome.truth, bins)
-    spreads = np.array([outcome.truth[rows].std() for rows in bins])
+    weights, centred = outcome.weights, outcome.truth - outcome.truth.mean()
+    predicted, actual = (_means(one, bins, weights) for one in (outcome.predicted, outcome.truth))
+    variances = _means(np.square(centred), bins, weights) - np.square(
+        _means(centred, bins, weights)
+    )
+    spreads = np.sqrt(np.maximum(variances, 0))
     residuals = outcome.truth - outcome.predicted
     # The far tails join the end bins, or one outlier would flatten the plot.
     counts, edges = np.histogram(
         np.clip(residuals, *np.quantile(residuals, [0.005, 0.995])),
         bins=min(30, len(residuals) // FEWEST_IN_BIN + 1),
+        weights=weights,
     )
     return {
         "predicted": [
@@ -162,13 +182,16 @@ def _regression(outcome: Regressed) -> dict[str, Records]:
         "residuals": _records(
             {},
             residual=(edges[1:] + edges[:-1]) / 2,
-            density=counts / len(residuals) / np.diff(edges),
+            density=counts / counts.sum() / np.diff(edges),
         ),
     }
 
 
-def plot_data(outcome: Outcome, classes: Sequence[str], threshold: float) -> dict[str, Records]:
+def plot_data(
+    outcome: Outcome, classes: Sequence[str], threshold: float, with_costs: bool
+) -> dict[str, Records]:
     """The records of each plot that suits the outcome's task."""
     if isinstance(outcome, Regressed):
         return _regression(outcome)
-    return _classification(outcome, classes, threshold)
+    plots = _classification(outcome, classes, threshold)
+    return plots | {"cost": _costs(outcome, threshold)} if with_costs else plots

@@ -14,22 +14,22 @@ FEWEST_ROWS, MOST_ROWS = 500, 5000
 
 
 def permutation_importance(
-    schema: Schema, features: Array, truth: Array, loss: Callable[[Array, Array], float]
+    schema: Schema, features: Array, loss: Callable[[Array, Array], float]
 ) -> dict[str, float]:
-    """The most important columns first. `loss` takes the features and the truth."""
+    """The most important columns first. `loss` takes features, and the rows that they are of."""
     slices = schema.feature_slices()
     rows = ROWS_IN_ALL_SHUFFLES // min(len(slices), MOST_SHUFFLES)
     rows = min(max(rows, FEWEST_ROWS), MOST_ROWS)
     # Few rows are repeated, so that each meets several shuffles.
-    sample = np.tile(spread(len(truth), rows), max(1, rows // len(truth)))
-    features, truth = features[sample], truth[sample]
-    order, intact = np.random.default_rng(0).permutation(len(truth)), loss(features, truth)
+    sample = np.tile(spread(len(features), rows), max(1, rows // len(features)))
+    features = features[sample]
+    order, intact = np.random.default_rng(0).permutation(len(sample)), loss(features, sample)
 
     def rise(names: Sequence[str]) -> float:
         shuffled = features.copy()
         for name in names:
             shuffled[:, slices[name]] = features[order, slices[name]]
-        return loss(shuffled, truth) - intact
+        return loss(shuffled, sample) - intact
 
     # A wide table is shuffled in blocks first, and only the telling blocks are looked into.
     names = list(slices)

@@ -7,8 +7,11 @@ from tuneline.data.dataset import Origin
 from tuneline.errors import TunelineError
 from tuneline.io.files import check_format, rounded
 from tuneline.metrics.jackknife import Estimate
+from tuneline.metrics.objective import Terms
+from tuneline.metrics.own_metric import stored_metric
+from tuneline.metrics.table import METRICS, Metric
 
-FORMAT = 1
+FORMAT = 2
 REPLICATE_DIGITS = 10
 
 
@@ -19,17 +22,30 @@ class Question:
     target: str
     task: str
     positive: str | None
+    weight: str | None = None
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Uncertainty:
     question: Question
     objective: str
-    beta: float
+    direction: int
+    terms: Terms
     test_rows: int
     origin: Origin
     # By model, then by metric.
     estimates: dict[str, dict[str, Estimate]]
+
+    @property
+    def metrics(self) -> dict[str, Metric]:
+        """The user's own metric is known by its name and direction, so git alone is enough."""
+        if self.terms.code is None:
+            return METRICS
+        return METRICS | {self.objective: stored_metric(self.objective, self.direction)}
+
+    @property
+    def metric(self) -> Metric:
+        return self.metrics[self.objective]
 
     def dumps(self) -> str:
         """Everything but the format sits in lists, which `dvc metrics` does not show."""
@@ -42,7 +58,7 @@ class Evidence:
         return f'{{"format": {FORMAT},\n"run": {json.dumps([run])},\n"estimates": [\n{lines}\n]}}\n'
 
     @classmethod
-    def loads(cls, content: bytes, source: str) -> "Evidence":
+    def loads(cls, content: bytes, source: str) -> "Uncertainty":
         try:
             stored = json.loads(content)
             check_format(stored["format"], FORMAT, source)
@@ -53,7 +69,14 @@ class Evidence:
                     float(record["value"]), dict(pairs) or None, record["retraining_variance"]
                 )
             run = stored["run"][0]
-            parts = {"question": Question(**run["question"]), "origin": Origin(**run["origin"])}
+            if stored["format"] == 1:
+                run["terms"] = asdict(Terms(beta=run.pop("beta")))
+                run["direction"] = METRICS[run["objective"]].direction
+            parts = {
+                "question": Question(**run["question"]),
+                "origin": Origin(**run["origin"]),
+                "terms": Terms(**run["terms"] | {"costs": tuple(run["terms"]["costs"])}),
+            }
             return cls(**run | parts, estimates=estimates)
         except (ValueError, LookupError, TypeError):
             raise TunelineError(

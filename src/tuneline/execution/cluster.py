@@ -12,13 +12,13 @@ from typing import Any
 from weakref import WeakSet
 
 import tuneline
-from tuneline.arrays import Arrays
 from tuneline.data.dataset import Dataset
 from tuneline.errors import TunelineError
 from tuneline.execution.cache import code_digest
-from tuneline.execution.fits import Fit, Fitter
-from tuneline.families.custom import Custom, project_code
+from tuneline.execution.jobs import FitResult, Job, JobRunner
+from tuneline.families.custom import Custom
 from tuneline.layout import ESTIMATORS
+from tuneline.user_code import project_code
 
 try:
     import distributed
@@ -53,7 +53,7 @@ class _Table(distributed.WorkerPlugin):
     def setup(self, worker: Any) -> None:
         from threadpoolctl import threadpool_limits
 
-        self.fitter, self.found = Fitter(self.rows), _installed()
+        self.runner, self.found = JobRunner(self.rows), _installed()
         self.folder = Path(worker.local_directory) / self.name
         for name, content in self.code.items():
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -63,7 +63,7 @@ class _Table(distributed.WorkerPlugin):
         sys.path.insert(0, str(self.folder))
         worker.tuneline_code = self.code
         # Sums over several BLAS threads round differently. Import first, so all are limited.
-        import sklearn.linear_model  # noqa: F401
+        import scipy.linalg  # noqa: F401
 
         threadpool_limits(1)
 
@@ -71,14 +71,14 @@ class _Table(distributed.WorkerPlugin):
         sys.path.remove(str(self.folder))
 
 
-def _run(name: str, fit: Fit) -> Arrays:
+def _run(name: str, job: Job) -> FitResult:
     worker = distributed.get_worker()
     table: Any = worker.plugins[name]
     if table.found != table.wanted:
         raise _mismatch(f"worker {worker.address}", table.found, table.wanted)
-    result: Arrays = table.fitter(fit)
+    result: FitResult = table.runner(job)
     # A worker process can import only one `estimators` package at a time.
-    if isinstance(fit.family, Custom) and vars(worker)["tuneline_code"] != table.code:
+    if isinstance(job.family, Custom) and vars(worker)["tuneline_code"] != table.code:
         raise TunelineError(
             f"Another run with other code in {ESTIMATORS}/ is using the cluster. "
             "Run the two one after the other."
@@ -104,7 +104,7 @@ def _check_workers(client: Any) -> None:
 
 
 def _give_up_without_workers(
-    client: Any, submitted: WeakSet[Future[Arrays]], done: threading.Event
+    client: Any, submitted: WeakSet[Future[FitResult]], done: threading.Event
 ) -> None:
     """Dask would wait for ever for a worker to come back."""
     try:
@@ -117,7 +117,7 @@ def _give_up_without_workers(
 
 
 @contextmanager
-def dask_cluster(address: str, rows: Dataset) -> Iterator[Callable[[Fit, int], Future[Arrays]]]:
+def dask_cluster(address: str, rows: Dataset) -> Iterator[Callable[[Job, int], Future[FitResult]]]:
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     advice = "Check the cluster, or unset DASK_SCHEDULER_ADDRESS. Finished fits are kept."
     try:
@@ -125,14 +125,14 @@ def dask_cluster(address: str, rows: Dataset) -> Iterator[Callable[[Fit, int], F
     except (OSError, ValueError):
         raise TunelineError(f"Cannot reach a Dask scheduler at {address}. {advice}") from None
     table, done = _Table(rows), threading.Event()
-    submitted: WeakSet[Future[Arrays]] = WeakSet()
+    submitted: WeakSet[Future[FitResult]] = WeakSet()
     try:
         _check_workers(client)
         client.register_plugin(table)
         executor = client.get_executor(pure=False)
 
-        def submit(fit: Fit, threads: int) -> Future[Arrays]:
-            future: Future[Arrays] = executor.submit(_run, table.name, fit)
+        def submit(job: Job, threads: int) -> Future[FitResult]:
+            future: Future[FitResult] = executor.submit(_run, table.name, job)
             submitted.add(future)
             return future
 

@@ -1,31 +1,29 @@
 """Where fits run: in this process, in local worker processes, or on a Dask cluster."""
 
-import importlib
 import multiprocessing
 import os
 import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 
-from tuneline.arrays import Arrays
 from tuneline.cores import usable_cores
 from tuneline.data.dataset import Dataset
 from tuneline.errors import TunelineError
-from tuneline.execution.cache import FitCache, project_cache_folder
-from tuneline.execution.fits import Fit, Fitter, failure
+from tuneline.execution.cache import FitCache
+from tuneline.execution.jobs import FitResult, Job, JobRunner
 from tuneline.families.family import Family
 
-Submit = Callable[[Fit, int], Future[Arrays]]
-_fitter: Fitter
+Submit = Callable[[Job, int], Future[FitResult]]
+_runner: JobRunner
 
 
 def _start_worker(rows: Dataset) -> None:
-    global _fitter
-    _fitter = Fitter(rows)
+    global _runner
+    _runner = JobRunner(rows)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()
 
@@ -36,33 +34,43 @@ def _die_with_parent() -> None:
         os._exit(1)
 
 
-def _run(fit: Fit, threads: int) -> Arrays:
-    return _fitter(fit, threads)
+def _run(job: Job, threads: int) -> FitResult:
+    return _runner(job, threads)
 
 
-def _finished(result: Arrays) -> Future[Arrays]:
-    future: Future[Arrays] = Future()
+def _finished(result: FitResult) -> Future[FitResult]:
+    future: Future[FitResult] = Future()
     future.set_result(result)
     return future
 
 
 @contextmanager
-def _this_machine(rows: Dataset, families: Iterable[Family]) -> Iterator[Submit]:
+def in_threads(rows: Dataset) -> Iterator[Submit]:
+    """For a caller's own process, where forking is unsafe and spawning needs a `__main__` guard."""
+    import scipy.linalg  # noqa: F401
+    from threadpoolctl import threadpool_limits
+
+    runner, pool = JobRunner(rows), ThreadPoolExecutor(usable_cores())
+    # Sums over several BLAS threads round differently. SciPy's is imported, so it is limited too.
+    with threadpool_limits(1, "blas"):
+        try:
+            yield lambda job, threads: pool.submit(runner, job, threads)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+@contextmanager
+def in_processes(rows: Dataset) -> Iterator[Submit]:
     if usable_cores() == 1:
-        fitter = Fitter(rows)
-        yield lambda fit, threads: _finished(fitter(fit))
+        runner = JobRunner(rows)
+        yield lambda job, threads: _finished(runner(job))
         return
     # Forked workers share the table and the imports. Only Linux forks safely.
-    for library in sorted({library for family in families for library in family.libraries}):
-        importlib.import_module(library)
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     pool = ProcessPoolExecutor(usable_cores(), context, _start_worker, (rows,))
     others = set(multiprocessing.active_children())
     try:
-        # The first job forks the workers. Saving a model's slow import can then run beside them.
-        pool.submit(int)
-        threading.Thread(target=importlib.import_module, args=["skops.io"], daemon=True).start()
-        yield lambda fit, threads: pool.submit(_run, fit, threads)
+        yield lambda job, threads: pool.submit(_run, job, threads)
     except BrokenExecutor:
         raise TunelineError(
             "A worker process was killed, most likely for lack of memory. Run again with fewer "
@@ -75,27 +83,29 @@ def _this_machine(rows: Dataset, families: Iterable[Family]) -> Iterator[Submit]
 
 
 class Workers(AbstractContextManager["Workers"]):
-    """Runs each fit once. The workers start only when the cache lacks one."""
+    """Runs each job once. The workers start only when the cache lacks one."""
 
     def __init__(
-        self, rows: Dataset, families: Iterable[Family], cache: FitCache | None = None
+        self,
+        rows: Dataset,
+        families: Iterable[Family],
+        cache: FitCache | None = None,
+        locally: Callable[[Dataset], AbstractContextManager[Submit]] = in_processes,
     ) -> None:
-        self.rows = rows
-        self._families = list(families)
-        self._cache = cache or FitCache(project_cache_folder(), rows.fingerprint)
+        self.rows, self._families, self._cache, self._locally = rows, list(families), cache, locally
         self._stack = ExitStack()
         self._submit: Submit | None = None
-        self._unsaved: dict[Future[Arrays], str] = {}
+        self._unsaved: dict[Future[FitResult], str] = {}
         self.fitted = self.reused = 0
 
-    def submit(self, fit: Fit, threads: int = 1) -> Future[Arrays]:
-        key = self._cache.key(fit)
-        if (cached := self._cache.get(key)) is not None:
+    def submit(self, job: Job, threads: int = 1) -> Future[FitResult]:
+        key = self._cache.key(job) if self._cache else ""
+        if self._cache and (cached := self._cache.get(key)):
             self.reused += 1
             return _finished(cached)
         if self._submit is None:
             self._submit = self._stack.enter_context(self._place())
-        future = self._submit(fit, threads)
+        future = self._submit(job, threads)
         self.fitted += 1
         self._unsaved[future] = key
         if future.done():
@@ -107,16 +117,19 @@ class Workers(AbstractContextManager["Workers"]):
             from tuneline.execution.cluster import dask_cluster
 
             return dask_cluster(address, self.rows)
-        return _this_machine(self.rows, self._families)
+        for family in self._families:
+            family.load_libraries()
+        return self._locally(self.rows)
 
-    def result(self, future: Future[Arrays]) -> Arrays:
+    def result(self, future: Future[FitResult]) -> FitResult:
         result = future.result()
         key = self._unsaved.pop(future, None)
         # A failure may be a passing one, such as a lack of memory.
-        if key and not failure(result):
+        if self._cache and key and not result.error:
             self._cache.put(key, result)
         return result
 
     def __exit__(self, *raised: Any) -> bool | None:
-        self._cache.prune()
+        if self._cache:
+            self._cache.prune()
         return self._stack.__exit__(*raised)

@@ -7,12 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from tuneline.arrays import Array, Arrays, from_bytes, prefixed, under
-from tuneline.families.family import CLASS_WEIGHT, Examples, Family, Predict, Tunable
-from tuneline.families.linear_start import fit_start, start_scores
+from tuneline.arrays import Array, from_bytes
+from tuneline.families.family import CLASS_WEIGHT, LOG_SCALE, Examples, Family, Tunable
+from tuneline.families.linear_start import fit_start
 from tuneline.families.space import Choice, Dimension, Hyperparameters, Range, bounds, nearest
-from tuneline.metrics.information import class_probabilities
-from tuneline.model.encoding import Style
+from tuneline.metrics.information import linked
+from tuneline.model.learners.boosted_trees import BoostedTrees, load_lightgbm
+from tuneline.model.learners.learner import Learner
+from tuneline.model.learners.linear import LinearStart
+from tuneline.model.transforms.transform import EncodingSpec
 
 # A draft learns this many times faster, in as many times fewer rounds.
 HASTE = 4
@@ -22,7 +25,15 @@ EXTRA_ROUNDS = 1.15
 FEWEST_ROWS_FOR_THREADS = 20_000
 # Every split scans every bin, which on a wide table costs more than its rows do.
 BINS_IN_ALL_COLUMNS, FEWEST_BINS, MOST_BINS = 32_000, 32, 255
-NOT_LIGHTGBMS = ("n_estimators", "class_weight", "linear_start")
+LIGHTGBMS = (
+    "learning_rate",
+    "num_leaves",
+    "min_child_samples",
+    "colsample_bytree",
+    "subsample",
+    "reg_lambda",
+    "extra_trees",
+)
 FIXED = {
     "verbosity": -1,
     "deterministic": True,
@@ -37,16 +48,12 @@ FIXED = {
 }
 
 
-def _outputs(raw: Array, is_classifier: bool) -> Array:
-    return class_probabilities(raw) if is_classifier else raw
-
-
 class Boosting(Family):
     name = "boosting"
     grown = "n_estimators"
     fewest_steps = 20
-    packages = ("lightgbm", "scikit-learn")
-    libraries = ("lightgbm", "sklearn.linear_model")
+    packages = ("lightgbm",)
+    libraries = ("scipy.optimize",)
     tunables = MappingProxyType(
         {
             "n_estimators": Tunable(
@@ -79,67 +86,51 @@ class Boosting(Family):
             "linear_start": Tunable(
                 False, Choice((False, True)), Choice((False, True)), "trees correct a linear model"
             ),
+            "log_scale": LOG_SCALE,
             "class_weight": CLASS_WEIGHT,
         }
     )
 
-    def style(self, values: Hyperparameters) -> Style:
-        return Style(most_levels=32, native=True)
+    def encoding(self, values: Hyperparameters) -> EncodingSpec:
+        return EncodingSpec(most_levels=32, native=True)
+
+    def load_libraries(self) -> None:
+        super().load_libraries()
+        load_lightgbm()
 
     def _booster(
         self, examples: Examples, values: Hyperparameters, seed: int, threads: int
-    ) -> tuple[Any, Arrays]:
+    ) -> tuple[Any, LinearStart | None]:
         """An empty booster, and the linear model that it starts from, if any."""
-        import lightgbm
-
+        lightgbm = load_lightgbm()
         bins = min(MOST_BINS, max(FEWEST_BINS, BINS_IN_ALL_COLUMNS // examples.inputs.shape[1]))
-        settings = FIXED | {"num_threads": threads, "objective": "regression", "max_bin": bins}
-        if examples.classes:
-            # Without a cap, a leaf that holds a rare class takes a wild step.
-            settings |= {"objective": "binary", "max_delta_step": 5}
-        if examples.classes > 2:
-            settings |= {"objective": "multiclass", "num_class": examples.classes}
+        settings = FIXED | examples.loss.lightgbm | {"num_threads": threads, "max_bin": bins}
         key = self.name, values["class_weight"], values["linear_start"]
         if key not in examples.memo:
-            balanced = values["class_weight"] is not None
-            start = fit_start(examples, balanced) if values["linear_start"] else {}
+            start = fit_start(examples, values["class_weight"]) if values["linear_start"] else None
             rows = lightgbm.Dataset(
                 examples.inputs,
                 examples.target,
                 weight=examples.weights(values),
-                init_score=start_scores(start, examples.inputs) if start else None,
+                init_score=start.raw(examples.inputs).ravel(order="F") if start else None,
                 categorical_feature=examples.categorical,
                 params=settings | {"data_random_seed": 0},
             )
             examples.memo[key] = rows.construct(), start
         rows, start = examples.memo[key]
-        own = {name: one for name, one in values.items() if name not in NOT_LIGHTGBMS}
+        own = {name: values[name] for name in LIGHTGBMS}
         return lightgbm.Booster(settings | own | {"seed": seed}, rows), start
 
-    def fit(self, examples: Examples, values: Hyperparameters, seed: int, threads: int) -> Arrays:
+    def fit(self, examples: Examples, values: Hyperparameters, seed: int, threads: int) -> Learner:
         threads = threads if len(examples.target) >= FEWEST_ROWS_FOR_THREADS else 1
         booster, start = self._booster(examples, values, seed, threads)
         for _ in range(values["n_estimators"]):
             booster.update()
         # What follows the trees lists the thread count, which must not change the bytes.
         trees, end, _ = booster.model_to_string().partition("end of trees\n")
-        return {"trees": from_bytes((trees + end).encode())} | prefixed("start.", start)
+        return BoostedTrees(from_bytes((trees + end).encode()), examples.loss.link, start)
 
-    def restore(self, state: Arrays, threads: int) -> Predict:
-        import lightgbm
-
-        text = state["trees"].tobytes().decode()
-        booster = lightgbm.Booster(model_str=text)
-        is_classifier = "\nobjective=regression" not in text
-        start = under("start.", state)
-
-        def predict(inputs: Array) -> Array:
-            raw = np.asarray(booster.predict(inputs, raw_score=True, num_threads=threads))
-            return _outputs(raw + start_scores(start, inputs) if start else raw, is_classifier)
-
-        return predict
-
-    def grow(
+    def staged(
         self,
         examples: Examples,
         values: Hyperparameters,
@@ -148,7 +139,7 @@ class Boosting(Family):
         steps: Sequence[int],
     ) -> Iterator[Array]:
         booster, start = self._booster(examples, values, seed, 1)
-        raw: Any = start_scores(start, inputs) if start else 0.0
+        raw = start.raw(inputs) if start else np.zeros((len(inputs), examples.loss.width))
         done = scored = 0
         for rounds in steps:
             for _ in range(rounds - done):
@@ -156,23 +147,29 @@ class Boosting(Family):
             # A round that finds no split adds no trees.
             done, grown = rounds, booster.current_iteration()
             if grown > scored:
-                raw = raw + booster.predict(
+                added = booster.predict(
                     inputs, scored, grown - scored, raw_score=True, num_threads=1
                 )
+                raw = raw + added.reshape(raw.shape)
             scored = grown
-            yield _outputs(raw, examples.classes > 0)
+            yield linked(examples.loss.link, raw)
 
     def _haste(self, rate: float) -> float:
         return max(1.0, min(HASTE, FASTEST_DRAFT / rate))
 
-    def draft(
+    def search_params(
         self, values: Hyperparameters, space: Mapping[str, Dimension], rows: int
     ) -> Hyperparameters:
         haste = self._haste(values["learning_rate"])
         most = math.ceil(bounds(space["n_estimators"]).high / haste / EXTRA_ROUNDS)
         return values | {"learning_rate": values["learning_rate"] * haste, "n_estimators": most}
 
-    def final(
+    def quick_params(self, values: Hyperparameters, rows: int) -> Hyperparameters:
+        haste = self._haste(values["learning_rate"])
+        rounds = max(1, round(values["n_estimators"] / haste / EXTRA_ROUNDS))
+        return values | {"learning_rate": values["learning_rate"] * haste, "n_estimators": rounds}
+
+    def final_params(
         self, values: Hyperparameters, steps: int, space: Mapping[str, Dimension]
     ) -> Hyperparameters:
         rounds = steps * self._haste(values["learning_rate"]) * EXTRA_ROUNDS

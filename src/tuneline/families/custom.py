@@ -1,46 +1,36 @@
 """The user's own scikit-learn estimator, named in params.yaml, as a family."""
 
-import pkgutil
-import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from importlib.metadata import distributions
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tuneline.arrays import Array, Arrays, from_bytes
-from tuneline.errors import TunelineError, choices
-from tuneline.families.family import Examples, Family, Predict
+from tuneline.arrays import Array, from_bytes
+from tuneline.errors import choices
+from tuneline.families.family import Examples, Family
 from tuneline.families.space import Hyperparameters
 from tuneline.hashing import digest
-from tuneline.layout import ESTIMATORS
-from tuneline.metrics.information import class_probabilities
-from tuneline.model import storage
-from tuneline.model.encoding import Style
+from tuneline.model import skops_files
+from tuneline.model.learners.learner import Learner
+from tuneline.model.learners.own_estimator import OwnEstimator, outputs_of
+from tuneline.model.transforms.transform import EncodingSpec
+from tuneline.user_code import described_error, imported, project_code_digest, refuse_untracked
 
 
-def _find_project_code() -> None:
-    """The `tuneline` script, unlike `python -m`, does not look in the current folder."""
-    if ESTIMATORS.is_dir() and str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
+def _weight_keywords(estimator: Any) -> list[str]:
+    """How `fit` takes row weights: none if it cannot, and in a pipeline one for each step."""
+    from sklearn.pipeline import Pipeline
+    from sklearn.utils.validation import has_fit_parameter
 
-
-def project_code() -> dict[str, bytes]:
-    """The files in the project's estimators folder, by path."""
-    paths = [path for path in ESTIMATORS.rglob("*") if "__pycache__" not in path.parts]
-    return {path.as_posix(): path.read_bytes() for path in sorted(paths) if path.is_file()}
-
-
-def project_code_digest() -> str:
-    return digest(*(part for name, content in project_code().items() for part in (name, content)))
-
-
-def _imported(path: str) -> Any:
-    _find_project_code()
-    return pkgutil.resolve_name(path)
+    if not isinstance(estimator, Pipeline):
+        return ["sample_weight"] if has_fit_parameter(estimator, "sample_weight") else []
+    if not _weight_keywords(estimator.steps[-1][1]):
+        return []
+    steps = [(name, step) for name, step in estimator.steps if hasattr(step, "fit")]
+    return [f"{name}__{keyword}" for name, step in steps for keyword in _weight_keywords(step)]
 
 
 class Custom(Family):
@@ -54,26 +44,15 @@ class Custom(Family):
         self._named_types = list(trusted)
         self.tunables = {}
 
-    @classmethod
-    def for_loading(cls, trusted: Iterable[str]) -> "Custom":
-        """A saved estimator needs no definition, and its file is never asked for one."""
-        _find_project_code()
-        return cls("custom", "", {}, trusted)
-
-    def check(self, names: Iterable[str], is_classifier: bool | None) -> None:
-        """Raise ValueError unless the estimator builds, suits the task and takes these names."""
-        top = self.estimator.replace(":", ".").partition(".")[0]
-        if top != ESTIMATORS.name and (Path(f"{top}.py").exists() or any(Path(top).glob("*.py"))):
-            raise ValueError(
-                f"DVC would miss edits to {top}. Move it into {ESTIMATORS}/, "
-                f"and name it {ESTIMATORS}.{self.estimator}."
-            )
+    def check(
+        self, names: Iterable[str], is_classifier: bool | None, is_weighted: bool = False
+    ) -> None:
+        """Raise ValueError unless the estimator builds, suits the rows and takes these names."""
+        refuse_untracked(self.estimator)
         try:
             estimator = self._built({}, 0)
         except Exception as error:  # The user's code may raise anything.
-            raise ValueError(
-                f"cannot build {self.estimator}: {type(error).__name__}: {error}"
-            ) from None
+            raise ValueError(f"cannot build {self.estimator}: {described_error(error)}") from None
         from sklearn import base
 
         if is_classifier is not None and base.is_classifier(estimator) != is_classifier:
@@ -84,6 +63,11 @@ class Custom(Family):
             hasattr(estimator, one) for one in ("predict_proba", "decision_function")
         ):
             raise ValueError("a classifier needs predict_proba or decision_function.")
+        if is_weighted and not _weight_keywords(estimator):
+            raise ValueError(
+                f"the rows have weights, and {self.estimator} takes no `sample_weight` in its fit. "
+                "Use an estimator that does, or leave the weights out."
+            )
         known = estimator.get_params()
         for name in names:
             if name not in known:
@@ -100,14 +84,12 @@ class Custom(Family):
     @property
     def trusted(self) -> list[str]:
         """The types that the user vouched for, by listing them or by naming the estimator."""
-        if not self.estimator:
-            return self._named_types
         self.check([], None)
-        named = _imported(self.estimator)
+        named = imported(self.estimator)
         return [*self._named_types, f"{named.__module__}.{named.__qualname__}"]
 
     def _built(self, values: Hyperparameters, seed: int) -> Any:
-        estimator = _imported(self.estimator)(**self.arguments)
+        estimator = imported(self.estimator)(**self.arguments)
         unseeded = [
             name
             for name, value in estimator.get_params().items()
@@ -115,20 +97,22 @@ class Custom(Family):
         ]
         return estimator.set_params(**dict.fromkeys(unseeded, seed) | values)
 
-    def style(self, values: Hyperparameters) -> Style:
-        return Style(most_levels=32, scaled_target=False)
+    def encoding(self, values: Hyperparameters) -> EncodingSpec:
+        return EncodingSpec(most_levels=32, scaled_target=False)
 
     def _fitted(self, examples: Examples, values: Hyperparameters, seed: int) -> Any:
+        estimator, extras = self._built(values, seed), {}
+        if examples.row_weights is not None:
+            extras = dict.fromkeys(_weight_keywords(estimator), examples.row_weights)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return self._built(values, seed).fit(
-                examples.inputs.astype(np.float64), examples.target
-            )
+            return estimator.fit(examples.inputs.astype(np.float64), examples.target, **extras)
 
-    def fit(self, examples: Examples, values: Hyperparameters, seed: int, threads: int) -> Arrays:
-        return {"estimator": from_bytes(storage.dumps(self._fitted(examples, values, seed)))}
+    def fit(self, examples: Examples, values: Hyperparameters, seed: int, threads: int) -> Learner:
+        content = skops_files.dumps(self._fitted(examples, values, seed))
+        return OwnEstimator(from_bytes(content), tuple(sorted(skops_files.held_types(content))))
 
-    def grow(
+    def staged(
         self,
         examples: Examples,
         values: Hyperparameters,
@@ -136,23 +120,4 @@ class Custom(Family):
         inputs: Array,
         steps: Sequence[int],
     ) -> Iterator[Array]:
-        yield _outputs(self._fitted(examples, values, seed), inputs)
-
-    def restore(self, state: Arrays, threads: int) -> Predict:
-        try:
-            estimator = storage.loads(state["estimator"].tobytes(), self.trusted)
-        except (ImportError, AttributeError) as error:
-            raise TunelineError(
-                f"The model needs code that cannot be imported: {error}. "
-                f"Run this in the folder that holds {ESTIMATORS}/, or install that package."
-            ) from None
-        return lambda inputs: _outputs(estimator, inputs)
-
-
-def _outputs(estimator: Any, inputs: Array) -> Array:
-    inputs = inputs.astype(np.float64)
-    if not hasattr(estimator, "classes_"):
-        return np.asarray(estimator.predict(inputs), np.float64)
-    if hasattr(estimator, "predict_proba"):
-        return np.asarray(estimator.predict_proba(inputs), np.float64)
-    return class_probabilities(estimator.decision_function(inputs))
+        yield outputs_of(self._fitted(examples, values, seed), inputs)

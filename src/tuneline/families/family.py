@@ -1,5 +1,6 @@
 """What a model family declares and does. To add one, subclass `Family` and list it in FAMILIES."""
 
+import importlib
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -7,14 +8,12 @@ from dataclasses import dataclass, field
 from importlib.resources import files
 from typing import Any
 
-import numpy as np
-
-from tuneline.arrays import Array, Arrays
+from tuneline.arrays import Array
 from tuneline.families.space import Choice, Dimension, Hyperparameters, Range, bounds, nearest
-from tuneline.model.encoding import Style
+from tuneline.metrics.losses import Loss, with_class_weight
+from tuneline.model.learners.learner import Learner
+from tuneline.model.transforms.transform import EncodingSpec
 
-# Encoded rows in. Out: a row of class probabilities for each, or a column of scaled numbers.
-Predict = Callable[[Array], Array]
 SMALL_ROWS = 2000
 
 
@@ -34,21 +33,33 @@ RAMPS = Tunable(
 )
 
 
+LOG_SCALE = Tunable(
+    False,
+    Choice((False, True)),
+    Choice((False, True)),
+    "for a skewed target that is never negative",
+)
+
+
 @dataclass(frozen=True)
 class Examples:
-    """Encoded training rows. Classes are numbered with no gaps, and numbers are standardised."""
+    """Encoded training rows. Classes are numbered with no gaps, and numbers are scaled."""
 
     inputs: Array
     target: Array
-    classes: int
+    loss: Loss
     categorical: list[int]
+    # The user's, with a mean of 1.
+    row_weights: Array | None = None
     # For what a family builds from the rows and can use again, such as LightGBM's bins.
     memo: dict[Any, Any] = field(default_factory=dict)
 
+    @property
+    def classes(self) -> int:
+        return self.loss.classes
+
     def weights(self, values: Hyperparameters) -> Array | None:
-        if not self.classes or values.get("class_weight") is None:
-            return None
-        return np.asarray(len(self.target) / self.classes / np.bincount(self.target)[self.target])
+        return with_class_weight(self.target, self.row_weights, values.get("class_weight"))
 
 
 class Family(ABC):
@@ -66,21 +77,25 @@ class Family(ABC):
     # Whether its trials may be blended with another family's winner.
     joins_others = True
     # Their versions decide a fit, beside NumPy's and SciPy's.
-    packages: Sequence[str] = ("scikit-learn",)
+    packages: Sequence[str] = ()
     # Slow imports, made once before the workers fork.
     libraries: Sequence[str] = ()
 
     @abstractmethod
-    def style(self, values: Hyperparameters) -> Style: ...
+    def encoding(self, values: Hyperparameters) -> EncodingSpec: ...
 
     @abstractmethod
-    def fit(self, examples: Examples, values: Hyperparameters, seed: int, threads: int) -> Arrays:
-        """Fit, and return all that `restore` needs. The result must not depend on `threads`."""
+    def fit(self, examples: Examples, values: Hyperparameters, seed: int, threads: int) -> Learner:
+        """The result must not depend on `threads`."""
 
-    @abstractmethod
-    def restore(self, state: Arrays, threads: int) -> Predict: ...
+    def can_fit(self, loss: Loss) -> bool:
+        return True
 
-    def grow(
+    def load_libraries(self) -> None:
+        for library in self.libraries:
+            importlib.import_module(library)
+
+    def staged(
         self,
         examples: Examples,
         values: Hyperparameters,
@@ -91,29 +106,33 @@ class Family(ABC):
         """Predictions for `inputs` at each of the rising `steps` of the grown hyperparameter."""
         for step in steps:
             size = {self.grown: step} if self.grown else {}
-            yield self.restore(self.fit(examples, values | size, seed, 1), 1)(inputs)
+            yield self.fit(examples, values | size, seed, 1)(inputs)
 
-    def draft(
+    def search_params(
         self, values: Hyperparameters, space: Mapping[str, Dimension], rows: int
     ) -> Hyperparameters:
         """A cheaper model that ranks candidates as the final one would."""
         return values | ({self.grown: bounds(space[self.grown]).high} if self.grown else {})
 
-    def review(
-        self, predictions: list[Array], truths: list[Array], space: Mapping[str, Dimension]
-    ) -> tuple[list[Array], Hyperparameters]:
+    def tune_after_fit(
+        self, predictions: Array, loss: Callable[[Array], float], space: Mapping[str, Dimension]
+    ) -> tuple[Array, Hyperparameters]:
         """Settle the hyperparameters that need no new fit, from out-of-fold predictions."""
         return predictions, {}
 
-    def final(
+    def final_params(
         self, values: Hyperparameters, steps: int, space: Mapping[str, Dimension]
     ) -> Hyperparameters:
         """The hyperparameters to ship, given the steps at which the draft was best."""
         return values | ({self.grown: nearest(space[self.grown], steps)} if self.grown else {})
 
+    def quick_params(self, values: Hyperparameters, rows: int) -> Hyperparameters:
+        """A cheaper model that errs as the one with these final hyperparameters does."""
+        return values
+
     @property
     def settled(self) -> Sequence[str]:
-        """Hyperparameters that `review` and `final` set, so no optimiser proposes them."""
+        """Hyperparameters that `tune_after_fit` and `final_params` set, and no optimiser."""
         return [self.grown] if self.grown else []
 
     @property
@@ -136,6 +155,9 @@ class Family(ABC):
             table_kind(rows, is_classifier), [{}]
         )
         return [self.defaults | start for start in starts]
+
+
+Families = Mapping[str, Family]
 
 
 def table_kind(rows: int, is_classifier: bool) -> str:

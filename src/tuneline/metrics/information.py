@@ -1,12 +1,15 @@
 """Entropy, cross-entropy and softmax, in nats, along the last axis."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tuneline.arrays import Array
 
+Link = Literal["identity", "log", "softmax"]
+# Keeps a wild score on a log scale finite, in float32 too.
+LARGEST_LOG = 30.0
 EPSILON = float(np.finfo(np.float64).eps)
 
 
@@ -32,3 +35,10 @@ def class_probabilities(scores: Array) -> Array:
     """Softmax of one score per class, or of a single column: the second class's log odds."""
     scores = scores.reshape(len(scores), -1)
     return softmax(np.hstack([np.zeros_like(scores), scores]) if scores.shape[1] == 1 else scores)
+
+
+def linked(link: Link, raw: Array) -> Array:
+    """A model's outputs, from its raw scores."""
+    if link == "softmax":
+        return class_probabilities(raw)
+    return np.asarray(np.exp(np.clip(raw, -LARGEST_LOG, LARGEST_LOG))) if link == "log" else raw

@@ -62,16 +62,19 @@ def _has_enough_rows(outcome: Outcome, buckets: int) -> bool:
 
 
 def estimates(
-    outcome: Outcome, buckets: Array, refits: Sequence[Outcome] = ()
+    outcome: Outcome,
+    buckets: Array,
+    refits: Sequence[Outcome] = (),
+    metrics: Mapping[str, Metric] | None = None,
 ) -> dict[str, Estimate]:
     """Every defined metric. `refits` are the same recipe's outcomes under other seeds."""
     used = np.unique(buckets).tolist()
     if not _has_enough_rows(outcome, len(used)):
         used = []
-    without = {bucket: score(outcome.subset(buckets != bucket)).values for bucket in used}
-    refitted = [score(refit).values for refit in refits]
+    without = {bucket: score(outcome.subset(buckets != bucket), metrics).values for bucket in used}
+    refitted = [score(refit, metrics).values for refit in refits]
     found = {}
-    for name, value in score(outcome).values.items():
+    for name, value in score(outcome, metrics).values.items():
         replicates = {bucket: left[name] for bucket, left in without.items() if name in left}
         # Measured from the value itself, so that equal refits give exactly 0.
         offsets = [0.0, *(refit[name] - value for refit in refitted if name in refit)]

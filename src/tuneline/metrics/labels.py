@@ -69,5 +69,13 @@ def kappa(confusion: Array) -> Array:
     return _ratio(rows * right.sum(-1) - by_chance, rows**2 - by_chance)
 
 
+def cost(confusion: Array, costs: tuple[float, float]) -> Array:
+    """The mean cost of a row, given those of a false positive and of a false negative."""
+    if confusion.shape[-1] != 2:
+        return np.full(confusion.shape[:-2], np.nan)
+    total = costs[0] * confusion[..., 0, 1] + costs[1] * confusion[..., 1, 0]
+    return _ratio(total, confusion.sum((-2, -1)))
+
+
 def youden(confusion: Array) -> Array:
     return np.asarray(recall(confusion) + specificity(confusion) - 1)

@@ -1,80 +1,156 @@
-"""What a run optimises, and how predictions on folds become one score."""
+"""What a run optimises: the task, the training loss, the metric and the threshold rule."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from tuneline.arrays import Array
-from tuneline.errors import choices
+from tuneline.metrics.losses import CrossEntropy, Loss, Quantile, Squared, SquaredLog, Tweedie
+from tuneline.metrics.out_of_fold import OutOfFold
 from tuneline.metrics.outcomes import Classified, Outcome, Regressed, UndefinedError
-from tuneline.metrics.table import Metric, metrics_for
-from tuneline.metrics.thresholds import ThresholdRule, predicted_classes
-from tuneline.params import ObjectiveParams, bad_param
+from tuneline.metrics.table import METRICS, Metric, metrics_for
+from tuneline.metrics.thresholds import DEFAULT_THRESHOLD, NEVER, ThresholdRule, predicted_classes
 
-
-def outcome_of(truth: Array, predictions: Array, threshold: float, beta: float) -> Outcome:
-    """Predictions are one number a row for regression, and a row of probabilities otherwise."""
-    if predictions.ndim == 1:
-        return Regressed(truth, predictions)
-    predicted = predicted_classes(predictions, threshold)
-    return Classified(truth, predicted, predictions.shape[1], predictions, beta)
-
-
-@dataclass(frozen=True)
-class OutOfFold:
-    """Predictions for rows that the model had not seen, joined fold after fold."""
-
-    pooled: Outcome
-    fold_of_row: Array
-    threshold: float
-
-    @cached_property
-    def _folds(self) -> list[Outcome]:
-        return [
-            self.pooled.subset(self.fold_of_row == fold) for fold in np.unique(self.fold_of_row)
-        ]
-
-    def value(self, metric: Metric) -> float:
-        """The mean over the folds or, if some fold leaves it undefined, over the pooled rows."""
-        try:
-            return float(np.mean([metric(fold) for fold in self._folds]))
-        except UndefinedError:
-            return metric(self.pooled)
+# The loss that suits each metric of numbers, given the quantile. The rest take squared error.
+LOSSES: dict[str, Callable[[float], Loss]] = {
+    "mae": lambda _: Quantile(0.5),
+    "pinball": Quantile,
+    "poisson": lambda _: Tweedie(1.0),
+    "rmsle": lambda _: SquaredLog(),
+}
 
 
 @dataclass(frozen=True)
-class Objective:
+class Terms:
+    """The settings that are part of what some metrics mean."""
+
+    beta: float = 1.0
+    quantile: float = 0.5
+    # Of a false positive, and of a false negative.
+    costs: tuple[float, float] = (1.0, 1.0)
+    # A digest of the user's own metric.
+    code: str | None = None
+
+
+@dataclass(frozen=True)
+class Objective(ABC):
+    """Each task is a subclass. Outputs are a number for each row, or a row of probabilities."""
+
     metric: Metric
-    rule: ThresholdRule
-    beta: float
+    loss: Loss
+    rule: ThresholdRule = field(default_factory=ThresholdRule)
+    terms: Terms = field(default_factory=Terms)
 
+    @property
+    def metrics(self) -> dict[str, Metric]:
+        """All that are reported."""
+        own = replace(self.metric, is_special=False)
+        return metrics_for(own.scores) | {own.name: own}
+
+    @property
+    def uses_costs(self) -> bool:
+        return "cost" in (self.metric.name, self.rule.name) or self.terms.costs != Terms().costs
+
+    @abstractmethod
+    def outcome(
+        self,
+        truth: Array,
+        outputs: Array,
+        weights: Array | None = None,
+        threshold: float = DEFAULT_THRESHOLD,
+    ) -> Outcome: ...
+
+    @abstractmethod
+    def baseline(self, truth: Array, weights: Array | None) -> tuple[Array, float]:
+        """The best output and threshold for a model that may look at no column."""
+
+    @abstractmethod
+    def threshold(self, truth: Array, outputs: Array, weights: Array | None) -> float: ...
+
+    def out_of_fold(
+        self, truth: Array, outputs: Array, weights: Array | None, fold_of_row: Array
+    ) -> OutOfFold:
+        threshold = self.threshold(truth, outputs, weights)
+        return OutOfFold(self.outcome(truth, outputs, weights, threshold), fold_of_row, threshold)
+
+    def _best(self, metric: Metric, options: Sequence[Any], tried: Callable[[Any], Outcome]) -> Any:
+        """The first of the options whose outcome scores best."""
+        losses = np.full(len(options), np.inf)
+        for place, option in enumerate(options):
+            with suppress(UndefinedError):
+                losses[place] = metric.loss(metric(tried(option)))
+        return options[int(losses.argmin())]
+
+
+class Regression(Objective):
     @classmethod
-    def from_params(cls, params: ObjectiveParams, classes: int | None) -> "Objective":
-        """`classes` is 0 for regression, and None while the task is not yet known."""
-        allowed = {
-            **(metrics_for(Classified) if classes != 0 else {}),
-            **(metrics_for(Regressed) if not classes else {}),
-        }
-        usual = {0: "rmse", 2: "roc_auc"}.get(classes or 0, "log_loss")
-        name = usual if params.metric == "auto" else params.metric
-        if name not in allowed:
-            task = {None: "known", 0: "regression"}.get(classes, "classification")
-            advice = choices(name, ["auto", *allowed])
-            raise bad_param("objective.metric", f"{name!r} is not a {task} metric. {advice}")
-        try:
-            rule = ThresholdRule.parse(params.threshold)
-        except ValueError as error:
-            raise bad_param("objective.threshold", str(error)) from None
-        if classes not in (None, 2) and rule != ThresholdRule():
-            raise bad_param("objective.threshold", "it needs a two-class target. Set it to 0.5.")
-        return cls(allowed[name], rule, params.beta)
+    def of(cls, metric: Metric, terms: Terms) -> "Regression":
+        suited = LOSSES.get(metric.name, lambda _: Squared())
+        return cls(metric, suited(terms.quantile), terms=terms)
 
-    def out_of_fold(self, truths: Sequence[Array], predictions: Sequence[Array]) -> OutOfFold:
-        truth, joined = np.concatenate(truths), np.concatenate(predictions)
-        threshold = self.rule.number
-        if self.rule.name:
-            threshold = self.rule.choose(truth, joined[:, 1], self.beta)
-        fold_of_row = np.repeat(np.arange(len(truths)), [len(one) for one in truths])
-        return OutOfFold(outcome_of(truth, joined, threshold, self.beta), fold_of_row, threshold)
+    def outcome(
+        self,
+        truth: Array,
+        outputs: Array,
+        weights: Array | None = None,
+        threshold: float = DEFAULT_THRESHOLD,
+    ) -> Regressed:
+        return Regressed(truth, outputs, weights, self.terms.quantile)
+
+    def baseline(self, truth: Array, weights: Array | None) -> tuple[Array, float]:
+        return self.loss.constant(truth, weights), DEFAULT_THRESHOLD
+
+    def threshold(self, truth: Array, outputs: Array, weights: Array | None) -> float:
+        return DEFAULT_THRESHOLD
+
+    def suited_to(self, truth: Array, weights: Array | None) -> "Regression":
+        """For the user's own metric: train on the loss whose best constant it scores best."""
+        losses: list[Loss] = [Squared(), Quantile(0.5)]
+        if truth.min() >= 0:
+            losses.append(SquaredLog())
+        losses += [Quantile(percent / 100) for percent in (1, 2, *range(5, 100, 5), 98, 99)]
+
+        def tried(loss: Loss) -> Outcome:
+            return self.outcome(truth, np.full(len(truth), loss.constant(truth, weights)), weights)
+
+        return replace(self, loss=self._best(self.metric, losses, tried))
+
+
+class Classification(Objective):
+    @classmethod
+    def of(
+        cls, metric: Metric, classes: int, rule: ThresholdRule, terms: Terms
+    ) -> "Classification":
+        return cls(metric, CrossEntropy(classes), rule, terms)
+
+    def outcome(
+        self,
+        truth: Array,
+        outputs: Array,
+        weights: Array | None = None,
+        threshold: float = DEFAULT_THRESHOLD,
+    ) -> Classified:
+        if (unseen := int(truth.max()) + 1 - outputs.shape[1]) > 0:
+            # A class that only these rows have is given no chance.
+            outputs = np.pad(outputs, [(0, 0), (0, unseen)])
+        predicted, terms = predicted_classes(outputs, threshold), self.terms
+        classes = outputs.shape[1]
+        return Classified(truth, predicted, classes, outputs, terms.beta, weights, terms.costs)
+
+    def baseline(self, truth: Array, weights: Array | None) -> tuple[Array, float]:
+        shares = self.loss.constant(truth, weights)
+        outputs = np.broadcast_to(shares, (len(truth), len(shares)))
+        # Flagging every row, or none, can beat flagging the commoner class.
+        metric = METRICS["cost"] if self.rule.name == "cost" else self.metric
+        thresholds = [DEFAULT_THRESHOLD, 0.0, NEVER]
+        best = self._best(metric, thresholds, lambda at: self.outcome(truth, outputs, weights, at))
+        return shares, best
+
+    def threshold(self, truth: Array, outputs: Array, weights: Array | None) -> float:
+        if self.rule.name is None:
+            return self.rule.number
+        return self.rule.choose(self.outcome(truth, outputs, weights))

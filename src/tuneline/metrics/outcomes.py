@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from tuneline.arrays import Array
+from tuneline.arrays import Array, rows_of
 
 
 class UndefinedError(Exception):
@@ -22,12 +22,12 @@ class Sweep:
     false_positives: Array
 
     @property
-    def positives(self) -> int:
-        return int(self.true_positives[-1])
+    def positives(self) -> float:
+        return self.true_positives[-1].item()  # type: ignore[no-any-return]
 
     @property
-    def negatives(self) -> int:
-        return int(self.false_positives[-1])
+    def negatives(self) -> float:
+        return self.false_positives[-1].item()  # type: ignore[no-any-return]
 
     def confusions(self) -> Array:
         """The 2x2 confusion matrix at each threshold."""
@@ -35,16 +35,22 @@ class Sweep:
         return np.stack([self.negatives - fp, fp, self.positives - tp, tp], -1).reshape(-1, 2, 2)
 
 
-def sweep(scores: Array, hits: Array) -> Sweep:
+def sweep(scores: Array, hits: Array, weights: Array | None = None) -> Sweep:
     """Sweep scores that are sorted from high to low. Ties move together."""
     ends = np.append(np.flatnonzero(scores[1:] != scores[:-1]), len(scores) - 1)
+    if weights is not None:
+        return Sweep(
+            scores[ends], np.cumsum(weights * hits)[ends], np.cumsum(weights * ~hits)[ends]
+        )
     true_positives = np.cumsum(hits)[ends]
     return Sweep(scores[ends], true_positives, ends + 1 - true_positives)
 
 
-def confusion_matrix(truth: Array, predicted: Array, classes: int) -> Array:
+def confusion_matrix(
+    truth: Array, predicted: Array, classes: int, weights: Array | None = None
+) -> Array:
     """Rows are true classes and columns are predicted ones."""
-    return np.bincount(truth * classes + predicted, minlength=classes**2).reshape(classes, classes)
+    return np.bincount(truth * classes + predicted, weights, classes**2).reshape(classes, classes)
 
 
 @dataclass(frozen=True)
@@ -56,18 +62,25 @@ class Classified:
     classes: int
     probabilities: Array | None = None
     beta: float = 1.0
+    weights: Array | None = None
+    # Of a false positive, and of a false negative.
+    costs: tuple[float, float] = (1.0, 1.0)
     # A subset filters the order of the rows that it came from, and so never sorts.
     source: "tuple[Classified, Array] | None" = field(default=None, repr=False)
 
     @cached_property
     def confusion(self) -> Array:
-        return confusion_matrix(self.truth, self.predicted, self.classes)
+        return confusion_matrix(self.truth, self.predicted, self.classes, self.weights)
 
     @property
     def scored(self) -> Array:
         if self.probabilities is None:
             raise UndefinedError("it needs probabilities")
         return self.probabilities
+
+    @property
+    def outputs(self) -> Array:
+        return self.scored
 
     @cached_property
     def _rankings(self) -> dict[int, tuple[Array, Array, Array]]:
@@ -86,19 +99,20 @@ class Classified:
         found = {}
         for label, (order, scores, hits) in whole._rankings.items():
             rows = slice(None) if kept is None else kept[order]
-            found[label] = sweep(scores[rows], hits[rows])
+            weights = None if whole.weights is None else whole.weights[order[rows]]
+            found[label] = sweep(scores[rows], hits[rows], weights)
         found = {label: one for label, one in found.items() if one.positives and one.negatives}
         if not found:
             raise UndefinedError("all rows are of one class")
         return found
 
     def subset(self, kept: Array) -> Self:
-        probabilities = None if self.probabilities is None else self.probabilities[kept]
         return replace(
             self,
             truth=self.truth[kept],
             predicted=self.predicted[kept],
-            probabilities=probabilities,
+            probabilities=rows_of(self.probabilities, kept),
+            weights=rows_of(self.weights, kept),
             source=(self, kept),
         )
 
@@ -107,13 +121,25 @@ class Classified:
 class Regressed:
     truth: Array
     predicted: Array
+    weights: Array | None = None
+    quantile: float = 0.5
+
+    @property
+    def outputs(self) -> Array:
+        return self.predicted
+
+    def mean(self, values: Array) -> float:
+        return float(np.average(values, weights=self.weights))
 
     @cached_property
     def mean_square_error(self) -> float:
-        return float(np.square(self.truth - self.predicted).mean())
+        return self.mean(np.square(self.truth - self.predicted))
 
     def subset(self, kept: Array) -> Self:
-        return replace(self, truth=self.truth[kept], predicted=self.predicted[kept])
+        weights = rows_of(self.weights, kept)
+        return replace(
+            self, truth=self.truth[kept], predicted=self.predicted[kept], weights=weights
+        )
 
 
 Outcome = Classified | Regressed

@@ -37,12 +37,14 @@ def log_losses(truth: Array, probabilities: Array) -> Array:
 
 
 def log_loss(outcome: Classified) -> float:
-    return float(log_losses(outcome.truth, outcome.scored).mean())
+    return float(np.average(log_losses(outcome.truth, outcome.scored), weights=outcome.weights))
 
 
 def brier(outcome: Classified) -> float:
     scored = outcome.scored
     if outcome.classes == 2:
-        return float(np.square(scored[:, 1] - outcome.truth).mean())
-    squares = np.einsum("ij,ij->i", scored, scored)
-    return float((squares - 2 * _given_to_truth(outcome.truth, scored) + 1).mean())
+        errors = np.square(scored[:, 1] - outcome.truth)
+    else:
+        squares = np.einsum("ij,ij->i", scored, scored)
+        errors = squares - 2 * _given_to_truth(outcome.truth, scored) + 1
+    return float(np.average(errors, weights=outcome.weights))

@@ -15,7 +15,7 @@ def absolute_loss(truth: ArrayLike, predicted: ArrayLike) -> Array:
 
 
 def mae(outcome: Regressed) -> float:
-    return float(absolute_loss(outcome.truth, outcome.predicted).mean())
+    return outcome.mean(absolute_loss(outcome.truth, outcome.predicted))
 
 
 def mse(outcome: Regressed) -> float:
@@ -29,4 +29,30 @@ def rmse(outcome: Regressed) -> float:
 def r2(outcome: Regressed) -> float:
     if outcome.truth.min() == outcome.truth.max():
         raise UndefinedError("all rows have the same true value")
-    return 1 - mse(outcome) / float(outcome.truth.var())
+    return 1 - mse(outcome) / outcome.mean(np.square(outcome.truth - outcome.mean(outcome.truth)))
+
+
+def rmsle(outcome: Regressed) -> float:
+    if min(outcome.truth.min(), outcome.predicted.min()) < 0:
+        raise UndefinedError("a value or a prediction is negative")
+    return math.sqrt(outcome.mean(np.square(np.log1p(outcome.truth) - np.log1p(outcome.predicted))))
+
+
+def poisson_deviances(truth: Array, predicted: Array) -> Array:
+    ratios = np.divide(truth, predicted, out=np.ones(len(truth)), where=truth > 0)
+    return np.asarray(2 * (truth * np.log(ratios) - truth + predicted))
+
+
+def poisson(outcome: Regressed) -> float:
+    if outcome.truth.min() < 0 or outcome.predicted.min() <= 0:
+        raise UndefinedError("a value is negative, or a prediction is not above 0")
+    return outcome.mean(poisson_deviances(outcome.truth, outcome.predicted))
+
+
+def pinball_losses(truth: Array, predicted: Array, quantile: float) -> Array:
+    errors = truth - predicted
+    return np.asarray(np.maximum(quantile * errors, (quantile - 1) * errors))
+
+
+def pinball(outcome: Regressed) -> float:
+    return outcome.mean(pinball_losses(outcome.truth, outcome.predicted, outcome.quantile))

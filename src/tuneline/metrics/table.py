@@ -1,7 +1,7 @@
 """Every metric, with its direction and range."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +21,10 @@ class Metric:
     low: float = 0.0
     high: float = 1.0
     undefined_when: str = "all rows and predictions are of one class"
+    # The settings that are part of its meaning. Values under different ones do not compare.
+    terms: tuple[str, ...] = ()
+    # It suits only some targets, so its absence needs no word unless it is the objective.
+    is_special: bool = False
 
     def __call__(self, outcome: Outcome) -> float:
         value = float(self.formula(outcome))
@@ -37,8 +41,8 @@ def _of_labels(name: str, formula: Callable[[Array], Array], **details: Any) -> 
     return Metric(name, lambda outcome: formula(outcome.confusion), Classified, HIGHER, **details)
 
 
-def _of_errors(name: str, formula: Callable[[Regressed], float]) -> Metric:
-    return Metric(name, formula, Regressed, LOWER, 0, math.inf, "the errors overflow")
+def _of_errors(name: str, formula: Callable[[Regressed], float], **details: Any) -> Metric:
+    return Metric(name, formula, Regressed, LOWER, 0, math.inf, "the errors overflow", **details)
 
 
 METRICS = {
@@ -50,16 +54,35 @@ METRICS = {
         _of_labels("recall", labels.recall, undefined_when="no row is positive"),
         _of_labels("specificity", labels.specificity, undefined_when="no row is negative"),
         _of_labels("f1", labels.f_beta),
-        Metric("f_beta", lambda one: labels.f_beta(one.confusion, one.beta), Classified, HIGHER),
+        Metric(
+            "f_beta",
+            lambda one: labels.f_beta(one.confusion, one.beta),
+            Classified,
+            HIGHER,
+            terms=("beta",),
+        ),
         _of_labels("kappa", labels.kappa, low=-1),
         Metric("roc_auc", probabilities.roc_auc, Classified, HIGHER),
         Metric("average_precision", probabilities.average_precision, Classified, HIGHER),
         Metric("log_loss", probabilities.log_loss, Classified, LOWER, high=math.inf),
         Metric("brier", probabilities.brier, Classified, LOWER, high=2),
+        Metric(
+            "cost",
+            lambda one: labels.cost(one.confusion, one.costs),
+            Classified,
+            LOWER,
+            high=math.inf,
+            undefined_when="it needs two classes",
+            terms=("costs",),
+            is_special=True,
+        ),
         _of_errors("mae", regression.mae),
         _of_errors("mse", regression.mse),
         _of_errors("rmse", regression.rmse),
         Metric("r2", regression.r2, Regressed, HIGHER, -math.inf, 1, "the errors overflow"),
+        _of_errors("rmsle", regression.rmsle, is_special=True),
+        _of_errors("poisson", regression.poisson, is_special=True),
+        _of_errors("pinball", regression.pinball, terms=("quantile",)),
     )
 }
 
@@ -74,18 +97,20 @@ class Scores:
     undefined: dict[str, str]
 
 
-def score(outcome: Outcome) -> Scores:
+def score(outcome: Outcome, metrics: Mapping[str, Metric] | None = None) -> Scores:
     """Every metric that is defined on the outcome, and the reason for each that is not."""
     scores = Scores({}, {})
-    for name, metric in metrics_for(type(outcome)).items():
+    for name, metric in (metrics or metrics_for(type(outcome))).items():
         try:
             scores.values[name] = metric(outcome)
         except UndefinedError as reason:
-            scores.undefined[name] = str(reason)
+            if not metric.is_special:
+                scores.undefined[name] = str(reason)
     return scores
 
 
-def binary_counts(outcome: Outcome) -> dict[str, int]:
+def binary_counts(outcome: Outcome) -> dict[str, float]:
+    """Numbers of rows or, with weights, sums of them."""
     if not isinstance(outcome, Classified) or outcome.classes != 2:
         return {}
     (tn, fp), (fn, tp) = outcome.confusion.tolist()

@@ -5,18 +5,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tuneline.arrays import Array
+from tuneline.arrays import Array, rows_of
 from tuneline.errors import choices
 from tuneline.metrics import labels
-from tuneline.metrics.outcomes import sweep
+from tuneline.metrics.outcomes import Classified, sweep
 
 DEFAULT_THRESHOLD = 0.5
+# Above every probability, for when flagging no row is best.
+NEVER = 1.000001
 Formula = Callable[[Array], Array]
 
-BEST: dict[str, Callable[[Array, float], Array]] = {
-    "f_beta": labels.f_beta,
+# What each rule makes as high as it can, given the confusion matrix at every threshold.
+BEST: dict[str, Callable[[Array, Classified], Array]] = {
+    "f_beta": lambda confusions, outcome: labels.f_beta(confusions, outcome.beta),
     "kappa": lambda confusions, _: labels.kappa(confusions),
     "youden": lambda confusions, _: labels.youden(confusions),
+    "cost": lambda confusions, outcome: -labels.cost(confusions, outcome.costs),
 }
 # The rate that must reach the floor, and the rate to make as high as that allows.
 FLOORS: dict[str, tuple[Formula, Formula]] = {
@@ -54,15 +58,20 @@ class ThresholdRule:
             f"{text!r} is not a number from 0 to 1 or a rule. {choices(text, EXAMPLES)}"
         )
 
-    def choose(self, truth: Array, scores: Array, beta: float) -> float:
+    def choose(self, outcome: Classified) -> float:
         """The rule's threshold on these rows. A floor that none reaches gets the nearest one."""
         if self.name is None:
             return self.number
-        order = np.argsort(-scores)
-        swept = sweep(scores[order], truth[order] == 1)
+        order = np.argsort(-outcome.scored[:, 1])
+        scores, hits = outcome.scored[order, 1], outcome.truth[order] == 1
+        swept = sweep(scores, hits, rows_of(outcome.weights, order))
         confusions = swept.confusions()
         if self.name in BEST:
-            best = int(np.nan_to_num(BEST[self.name](confusions, beta), nan=-1).argmax())
+            merits = np.nan_to_num(BEST[self.name](confusions, outcome), nan=-np.inf)
+            best = int(merits.argmax())
+            nobody = np.array([[swept.negatives, 0], [swept.positives, 0]])
+            if BEST[self.name](nobody, outcome) > merits[best]:
+                return NEVER
         else:
             held, raised = (np.nan_to_num(rate(confusions)) for rate in FLOORS[self.name])
             best = int(np.lexsort((held, raised, np.minimum(held, self.number)))[-1])

@@ -6,9 +6,8 @@ from tuneline import layout
 from tuneline.errors import TunelineError
 from tuneline.io import files
 from tuneline.params import parse_params, read_params
-from tuneline.project.stages.results import described
-from tuneline.project.stages.settings import Settings
 from tuneline.project.yaml_edit import YamlFile
+from tuneline.workflow.settings import Settings
 
 
 def adopt_winner() -> None:
@@ -32,7 +31,7 @@ def adopt_winner() -> None:
     train["blend"] = {name: members for name, members in blends.items() if members}
     edited = params.holding(tree)
 
-    recipe = Settings.of(parse_params(edited)).recipes[family]
+    spec = Settings.of(parse_params(edited)).specs[family]
     with files.replacing(layout.PARAMS) as file:
         file.write(edited)
-    print(f"train in {layout.PARAMS} is now the tuned {described(recipe)}. Run `dvc repro`.")
+    print(f"train in {layout.PARAMS} is now the tuned {spec}. Run `dvc repro`.")

@@ -21,11 +21,12 @@ from tuneline.project import pipeline, workflow
 from tuneline.project.all_or_nothing import write_all
 from tuneline.project.flags import in_flags
 from tuneline.project.params_file import params_text
-from tuneline.project.stages.settings import Settings
+from tuneline.project.stages.prepare import check_objective_fits
 from tuneline.project.stages.summary import summary
 from tuneline.project.yaml_edit import YamlFile
 from tuneline.reporting.locks import locked_stages
 from tuneline.reporting.revisions import WORKSPACE, Revision
+from tuneline.workflow.settings import Settings
 
 DATA_FOLDER = Path("data")
 RARE_SHARE = 0.15
@@ -121,6 +122,8 @@ def _suited_to(params: Params, rows: Dataset) -> Params:
     ):
         # At 0.5, a rare class is hardly ever predicted.
         changes["objective"] = params.objective.model_copy(update={"threshold": "f_beta"})
+    if params.objective.metric == "cost":
+        changes["objective"] = params.objective.model_copy(update={"threshold": "cost"})
     if len(rows.target) > LARGE_ROWS or rows.features.size > LARGE_CELLS:
         changes |= {"train": TrainParams(model="boosting"), "evaluate": EvaluateParams(refits=2)}
     return params.model_copy(update=changes)
@@ -132,7 +135,7 @@ def _checked(data: Path, sections: dict[str, dict[str, Any]]) -> tuple[Params, P
         params = validate_params(sections | {"data": {"path": str(data), **sections["data"]}})
         settings = Settings.of(params)
         prepared = prepare_table(params.data, params.split)
-        settings.objective(len(prepared.training.schema.classes))
+        check_objective_fits(settings, prepared)
     except TunelineError as error:
         raise TunelineError(in_flags(str(error))) from None
     return params, prepared

@@ -54,6 +54,18 @@ STAGES = {
         [layout.TEST_METRICS, layout.UNCERTAINTY],
         list(layout.TEST_PLOTS),
     ),
+    "refit": Stage(
+        ["objective", "refit", "custom"],
+        [
+            layout.TRAINING_ROWS,
+            layout.REMAINING_ROWS,
+            "models/${refit.model}.skops",
+            layout.ESTIMATORS,
+        ],
+        [layout.FINAL_MODEL],
+        [],
+        [],
+    ),
 }
 CACHED = [path for stage in STAGES.values() for path in stage.cached]
 COMMITTED = [

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from tuneline import layout
-from tuneline.evaluation.uncertainty_file import Evidence
+from tuneline.evaluation.uncertainty_file import Uncertainty
 from tuneline.git import git_bytes
 from tuneline.params import DataParams, Params, parse_params
 from tuneline.project.params_file import COMMENTS, params_tree
 from tuneline.project.releases import params_origin, released_tree
-from tuneline.project.stages.settings import Settings
 from tuneline.project.yaml_edit import YamlFile
 from tuneline.project.yaml_text import flow
+from tuneline.workflow.settings import Settings
 
 # With the spaces, these make up the default search. A search is how a model is found, so an
 # unedited one follows the release. `train` is the model itself, and keeps its values.
@@ -54,7 +54,7 @@ def _recorded_task(target: str) -> str | None:
     )
     if content is None:
         return None
-    question = Evidence.loads(content, str(path)).question
+    question = Uncertainty.loads(content, str(path)).question
     if question.target.strip().casefold() != target.strip().casefold():
         return None
     return question.task.split()[0]

@@ -24,6 +24,7 @@ MODEL_DASH = {
 }
 GUIDE = {"color": "#999", "strokeDash": [2, 3]}
 IS_CHOSEN = "datum.chosen"
+CHOSEN_DOT = {"type": "circle", "size": 90, "opacity": 1, "stroke": "white"}
 
 
 @dataclass(frozen=True)
@@ -94,13 +95,12 @@ def _roc() -> Chart:
     x, y = _number("fpr", "1 - specificity", UNIT), _number("tpr", "sensitivity", UNIT)
     counts = ["tp:true positives", "fp:false positives", "tn:true negatives", "fn:false negatives"]
     tooltip = _tooltip("series:model", "threshold", "tpr:sensitivity", "specificity", *counts)
-    dot = {"type": "circle", "size": 90, "opacity": 1, "stroke": "white"}
     body = _panels(
         "class",
         _diagonal(x, y),
         _lines(x, y, "step", f"!{IS_CHOSEN}"),
         _hover(x, y, tooltip),
-        _layer(dot, IS_CHOSEN, x=x, y=y, color=SERIES, tooltip=tooltip),
+        _layer(CHOSEN_DOT, IS_CHOSEN, x=x, y=y, color=SERIES, tooltip=tooltip),
     )
     specificity = {"calculate": "format(1 - datum.fpr, '.4~f')", "as": "specificity"}
     return Chart(
@@ -129,6 +129,14 @@ def _thresholds() -> Chart:
     return Chart(
         "Sensitivity (falling) and specificity (rising)", "threshold", "sensitivity", body | fold
     )
+
+
+def _cost() -> Chart:
+    x, y = _number("threshold", scale=UNIT), _number("cost", "mean cost of a row")
+    tooltip = _tooltip("series:model", "threshold", "cost")
+    dot = _layer(CHOSEN_DOT, IS_CHOSEN, x=x, y=y, color=SERIES, tooltip=tooltip)
+    body = _panel(_lines(x, y, "threshold", f"!{IS_CHOSEN}"), _hover(x, y, tooltip), dot)
+    return Chart("Cost (a dot marks the threshold)", "threshold", "cost", body)
 
 
 def _calibration() -> Chart:
@@ -262,6 +270,7 @@ CHARTS = {
     "roc": _roc(),
     "precision_recall": _precision_recall(),
     "thresholds": _thresholds(),
+    "cost": _cost(),
     "calibration": _calibration(),
     "confusion": _confusion(),
     "predicted": _predicted(),

@@ -7,10 +7,11 @@ from typing import Any
 
 from tuneline import layout
 from tuneline.metrics.jackknife import Change, change
-from tuneline.metrics.table import METRICS
 from tuneline.params import TrainParams, TuneParams
 from tuneline.reporting.changes import ParamChange, param_changes
 from tuneline.reporting.runs import Run
+
+WORDS = {"positive": "positive class", "weight": "weight column", "code": "metric's code"}
 
 
 @dataclass(frozen=True)
@@ -34,32 +35,39 @@ class Comparison:
     @property
     def metric(self) -> str:
         """The base's, so that a change cannot pass by switching the objective."""
-        return self.base.evidence.objective
+        return self.base.uncertainty.objective
 
     @cached_property
     def mismatches(self) -> list[Mismatch]:
         """Why the runs cannot be compared."""
-        base, head = self.base.evidence, self.head.evidence
-        asked = [asdict(run.question) | {"beta": run.beta} for run in (base, head)]
+        base, head = self.base.uncertainty, self.head.uncertainty
+        asked = [
+            asdict(run.question) | {term: getattr(run.terms, term) for term in base.metric.terms}
+            for run in (base, head)
+        ]
         return [
-            Mismatch({"positive": "positive class"}.get(what, what), old, asked[1][what])
+            Mismatch(WORDS.get(what, what), old, asked[1][what])
             for what, old in asked[0].items()
             if str(old).casefold() != str(asked[1][what]).casefold()
-            and (what != "beta" or self.metric == "f_beta")
         ]
+
+    def _means_the_same(self, name: str) -> bool:
+        base, head = self.base.uncertainty, self.head.uncertainty
+        return name in base.metrics and all(
+            getattr(base.terms, term) == getattr(head.terms, term)
+            for term in base.metrics[name].terms
+        )
 
     @cached_property
     def changes(self) -> dict[str, dict[str, Change]]:
         """By model, then by metric, for the metrics that both runs define alike."""
-        base, head = self.base.evidence, self.head.evidence
+        base, head = self.base.uncertainty, self.head.uncertainty
         paired = base.origin.periods == head.origin.periods
         return {
             model: {
-                name: change(old, head.estimates[model][name], METRICS[name], paired)
+                name: change(old, head.estimates[model][name], base.metrics[name], paired)
                 for name, old in base.estimates.get(model, {}).items()
-                if name in METRICS
-                and name in head.estimates.get(model, {})
-                and (name != "f_beta" or base.beta == head.beta)
+                if self._means_the_same(name) and name in head.estimates.get(model, {})
             }
             for model in ([] if self.mismatches else layout.MODELS)
         }
@@ -92,7 +100,7 @@ class Comparison:
 
     @property
     def data_note(self) -> str:
-        base, head = self.base.evidence.origin, self.head.evidence.origin
+        base, head = self.base.uncertainty.origin, self.head.uncertainty.origin
         data = "The data is the same" if base.table == head.table else "The data changed"
         if base.table != head.table:
             data += f" ({base.rows:,} to {head.rows:,} rows)" * (base.rows != head.rows)
@@ -105,8 +113,8 @@ class Comparison:
         if base.periods != head.periods:
             return f"{data}. The test periods differ, so the runs are compared unpaired."
         if base.test_rows == head.test_rows:
-            return f"{data}. The {self.head.evidence.test_rows:,} test rows are the same."
-        counts = f"{self.base.evidence.test_rows:,} to {self.head.evidence.test_rows:,}"
+            return f"{data}. The {self.head.uncertainty.test_rows:,} test rows are the same."
+        counts = f"{self.base.uncertainty.test_rows:,} to {self.head.uncertainty.test_rows:,}"
         return f"{data}. The test rows changed ({counts} rows)."
 
     def regressions(self, tolerance: float) -> Iterator[str]:
@@ -114,13 +122,13 @@ class Comparison:
             yield "the runs are not comparable"
         for model, changes in self.changes.items():
             found = changes.get(self.metric)
-            before = self.base.evidence.estimates.get(model, {}).get(self.metric)
+            before = self.base.uncertainty.estimates.get(model, {}).get(self.metric)
             if before and found is None:
                 yield f"{model} {self.metric} is no longer defined"
             elif before and before.replicates and found and found.low is None:
                 yield f"the head has too few test rows to check {model} {self.metric}"
             elif found and found.low is not None and found.high is not None:
-                losses = map(METRICS[self.metric].loss, (found.low, found.high))
+                losses = map(self.base.uncertainty.metric.loss, (found.low, found.high))
                 if min(losses) > tolerance:
                     yield f"{model} {self.metric} is worse" + f" by over {tolerance:g}" * (
                         tolerance > 0

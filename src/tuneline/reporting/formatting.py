@@ -25,11 +25,13 @@ def gains(estimates: Mapping[str, Mapping[str, Estimate]], metric: Metric) -> It
             yield f"Against {rival}, tuned {metric.name} {verdict_phrase(gain)}."
 
 
-def metric_rows(estimates: Mapping[str, Mapping[str, Estimate]]) -> list[list[str]]:
+def metric_rows(
+    estimates: Mapping[str, Mapping[str, Estimate]], metrics: Mapping[str, Metric] = METRICS
+) -> list[list[str]]:
     """Each metric's name, then its value and interval for each model."""
     return [
         [name, *(with_interval(model.get(name), metric) for model in estimates.values())]
-        for name, metric in METRICS.items()
+        for name, metric in metrics.items()
         if any(name in model for model in estimates.values())
     ]
 

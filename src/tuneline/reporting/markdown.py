@@ -51,13 +51,13 @@ def stale_notes(runs: Iterable[Run]) -> Iterator[str]:
 
 
 def metrics_table(run: Run) -> str:
-    found = run.evidence.estimates
+    found = run.uncertainty.estimates
     families = {model: f" ({code(one.family)})" for model, one in run.validated.items()}
     return table(
         ["metric (95% interval)", *(model + families.get(model, "") for model in found)],
         (
-            [f"**{name}**" if name == run.evidence.objective else name, *cells]
-            for name, *cells in metric_rows(found)
+            [f"**{name}**" if name == run.uncertainty.objective else name, *cells]
+            for name, *cells in metric_rows(found, run.uncertainty.metrics)
         ),
     )
 
@@ -141,9 +141,9 @@ def comparison_blocks(comparison: Comparison) -> Iterator[str]:
     if not comparison.mismatches:
         yield _objective_table(comparison)
     sides = f"Base is {code(base.revision.name)}, and head is {code(head.revision.name)}."
-    if head.evidence.objective != comparison.metric and not comparison.mismatches:
+    if head.uncertainty.objective != comparison.metric and not comparison.mismatches:
         sides += (
-            f" The head's objective is {code(head.evidence.objective)}, but the base's decides."
+            f" The head's objective is {code(head.uncertainty.objective)}, but the base's decides."
         )
     yield f"{sides} {comparison.data_note}"
     yield _params(comparison)

@@ -15,7 +15,6 @@ from tuneline.console import number, say
 from tuneline.errors import TunelineError, counted
 from tuneline.evaluation.curves import UNSEEN_SPACE, Records
 from tuneline.io import files
-from tuneline.metrics.table import METRICS
 from tuneline.reporting import markdown
 from tuneline.reporting.charts import CHARTS, Spec, hyperparameter_chart
 from tuneline.reporting.comparison import Comparison
@@ -62,9 +61,16 @@ def _hyperparameter_specs(trials: Records) -> Iterator[Spec]:
             yield hyperparameter_chart(family, scales).spec(own)
 
 
-def _best_per_family(trials: Records) -> str:
+def _best_per_family(trials: Records, runs: list[Run]) -> str:
+    metrics = {run.revision.name: run.uncertainty.metrics for run in runs}
     scored = [trial for trial in trials if "score" in trial]
-    scored.sort(key=lambda trial: METRICS[trial["metric"]].loss(trial["score"]))
+    scored.sort(
+        key=lambda trial: (
+            metrics[trial["rev"]]
+            .get(trial["metric"], runs[0].uncertainty.metric)
+            .loss(trial["score"])
+        )
+    )
     best: dict[tuple[str, str], dict[str, Any]] = {}
     for trial in scored:
         best.setdefault((trial["rev"], trial["family"]), trial)
@@ -90,8 +96,8 @@ def _verdicts(runs: list[Run]) -> Iterator[str]:
     for later in runs[1:]:
         yield from markdown.comparison_blocks(Comparison(runs[0], later))
     if len(runs) == 1:
-        evidence = runs[0].evidence
-        yield from (f"### {one}" for one in gains(evidence.estimates, METRICS[evidence.objective]))
+        uncertainty = runs[0].uncertainty
+        yield from (f"### {one}" for one in gains(uncertainty.estimates, uncertainty.metric))
         yield from markdown.stale_notes(runs)
 
 
@@ -101,12 +107,15 @@ def _placeholders(names: Iterable[str]) -> str:
 
 
 def _page(runs: list[Run], specs: dict[str, Spec], trials: Records) -> str:
-    blocks = [f"# Predicting {markdown.code(runs[-1].evidence.question.target)}", *_verdicts(runs)]
+    blocks = [
+        f"# Predicting {markdown.code(runs[-1].uncertainty.question.target)}",
+        *_verdicts(runs),
+    ]
     for run in runs:
-        rows = counted(run.evidence.test_rows, "test row")
+        rows = counted(run.uncertainty.test_rows, "test row")
         blocks += [f"## {markdown.code(run.revision.name)}: {rows}", markdown.metrics_table(run)]
     blocks += ["## Plots", _placeholders(name for name in specs if name in layout.TEST_PLOTS)]
-    blocks += ["## The search", _best_per_family(trials)]
+    blocks += ["## The search", _best_per_family(trials, runs)]
     blocks += [_placeholders(name for name in specs if name not in layout.TEST_PLOTS)]
     return Template((package_files(__package__) / "page.html").read_text("utf-8")).substitute(
         content=MarkdownIt().enable("table").render("\n\n".join(blocks)),

@@ -7,8 +7,7 @@ from typing import Any
 
 from tuneline import layout
 from tuneline.errors import TunelineError
-from tuneline.evaluation.uncertainty_file import Evidence
-from tuneline.metrics.table import METRICS
+from tuneline.evaluation.uncertainty_file import Uncertainty
 from tuneline.params import parse_yaml, typed
 from tuneline.reporting.revisions import Revision
 from tuneline.reporting.staleness import stale_against
@@ -26,7 +25,7 @@ class Validated:
 class Run:
     revision: Revision
     params: dict[str, Any]
-    evidence: Evidence
+    uncertainty: Uncertainty
     validated: dict[str, Validated]
     stale: list[str]
 
@@ -54,14 +53,16 @@ def _scores(stored: dict[str, Any], key: str) -> dict[str, float]:
 
 def read_run(revision: Revision) -> Run | None:
     """None if the revision has no metrics."""
-    params_path, evidence_path = layout.PARAMS.as_posix(), layout.UNCERTAINTY.as_posix()
-    found = revision.read([params_path, evidence_path])
+    params_path, uncertainty_path = layout.PARAMS.as_posix(), layout.UNCERTAINTY.as_posix()
+    found = revision.read([params_path, uncertainty_path])
     if len(found) < 2:
         return None
-    evidence = Evidence.loads(found[evidence_path], f"{evidence_path} in {revision.name}")
-    if evidence.objective not in METRICS:
+    uncertainty = Uncertainty.loads(
+        found[uncertainty_path], f"{uncertainty_path} in {revision.name}"
+    )
+    if uncertainty.objective not in uncertainty.metrics:
         raise TunelineError(
-            f"{revision.name} has the objective {evidence.objective!r}, which this tuneline "
+            f"{revision.name} has the objective {uncertainty.objective!r}, which this tuneline "
             "does not know. Upgrade tuneline."
         )
     params = typed(parse_yaml(found[params_path], f"{params_path} in {revision.name}"))
@@ -71,7 +72,7 @@ def read_run(revision: Revision) -> Run | None:
         for model, (path, key) in CV_KEYS.items()
         if isinstance(stored.get(path), dict)
     }
-    return Run(revision, params, evidence, validated, stale_against(revision, params))
+    return Run(revision, params, uncertainty, validated, stale_against(revision, params))
 
 
 def no_metrics(revision: Revision) -> str:

@@ -6,22 +6,21 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tuneline.arrays import Array, Arrays
+from tuneline.arrays import Array
 from tuneline.data.dataset import Dataset
-from tuneline.execution.fits import validation_rows
+from tuneline.execution.folds import ENOUGH_TO_RANK, LARGEST_SAMPLE, Validated, folds_to_use
+from tuneline.execution.jobs import FitResult, watched_loss
 from tuneline.execution.stopping import at_best_step
-from tuneline.execution.validation import folds_to_use
 from tuneline.families.family import Family
 from tuneline.families.space import Dimension, Hyperparameters
 from tuneline.metrics.jackknife import jackknife_variance
-from tuneline.metrics.objective import Objective, OutOfFold
-from tuneline.metrics.outcomes import Classified, UndefinedError
+from tuneline.metrics.objective import Objective
+from tuneline.metrics.out_of_fold import OutOfFold
+from tuneline.metrics.outcomes import UndefinedError
 
-ENOUGH_TO_RANK = 4000
 # Tables with more training rows than this race on samples first.
 SAMPLE_ABOVE = 24_000
 SAMPLE_GROWTH = 3
-LARGEST_SAMPLE = 90_000
 NOISE_SLICES = 8
 # Dropped when behind by this many standard errors. A near tie is not worth more folds.
 MARGIN = 0.5
@@ -57,8 +56,7 @@ class Standing:
 
     @property
     def predictions(self) -> Array:
-        pooled = self.out_of_fold.pooled
-        return pooled.scored if isinstance(pooled, Classified) else pooled.predicted
+        return self.out_of_fold.pooled.outputs
 
 
 @dataclass(eq=False)
@@ -69,7 +67,7 @@ class Trial:
     values: Hyperparameters
     rivals: "list[Trial]"
     beaten_by: "Trial | None" = None
-    results: dict[int, Arrays] = field(default_factory=dict)
+    results: dict[int, FitResult] = field(default_factory=dict)
     # None stands for a rung at which the objective is still undefined.
     standings: list[Standing | None] = field(default_factory=list)
     submitted: int = 0
@@ -110,17 +108,19 @@ class Judge:
     def __init__(self, rows: Dataset, objective: Objective) -> None:
         self.rungs = rungs_for(rows)
         self._objective = objective
-        self._truths = {
-            rung.fold: rows.target[validation_rows(rows, rung.fold)] for rung in self.rungs
-        }
+        folds = [rung.fold for rung in self.rungs]
+        self.validated = [
+            Validated.of(rows, list(dict.fromkeys(folds[: rung + 1]))) for rung in range(len(folds))
+        ]
 
     def standing(self, trial: Trial, rung: int, space: Mapping[str, Dimension]) -> Standing:
         """Raises UndefinedError. A larger sample of a fold replaces a smaller one."""
-        latest = {self.rungs[one].fold: trial.results[one] for one in range(rung + 1)}
-        truths = [self._truths[fold] for fold in latest]
-        steps, predictions = at_best_step(list(latest.values()))
-        predictions, settled = trial.family.review(predictions, truths, space)
-        out_of_fold = self._objective.out_of_fold(truths, predictions)
+        latest = {self.rungs[one].fold: trial.results[one].curve for one in range(rung + 1)}
+        steps, by_fold = at_best_step([curve for curve in latest.values() if curve])
+        validated = self.validated[rung]
+        loss = watched_loss(self._objective.loss, validated.truth, validated.weights, {})
+        predictions, settled = trial.family.tune_after_fit(np.concatenate(by_fold), loss, space)
+        out_of_fold = validated.scored(self._objective, predictions)
         metric, pooled = self._objective.metric, out_of_fold.pooled
         slices = np.arange(len(pooled.truth)) % NOISE_SLICES
         try:

@@ -9,9 +9,8 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
-from tuneline.arrays import Arrays
 from tuneline.errors import TunelineError
-from tuneline.execution.fits import Fit, failure
+from tuneline.execution.jobs import FitResult, Job
 from tuneline.execution.stopping import earliest_step
 from tuneline.execution.workers import Workers
 from tuneline.families.space import Hyperparameters
@@ -33,7 +32,7 @@ class Search:
         self._judge = Judge(self.rows, objective)
         self.contenders = {contender.family.name: contender for contender in contenders}
         self._open = list(contenders)
-        self._running: dict[Future[Arrays], tuple[Trial, int]] = {}
+        self._running: dict[Future[FitResult], tuple[Trial, int]] = {}
         self.trials: list[Trial] = []
         self.leader: Trial | None = None
 
@@ -106,12 +105,14 @@ class Search:
 
     def _submit(self, trial: Trial, rungs: int) -> None:
         space = self.contenders[trial.family.name].dimensions
-        draft = trial.family.draft(trial.values, space, len(self.rows.target))
+        draft = trial.family.search_params(trial.values, space, len(self.rows.target))
         earliest = earliest_step(trial.family, trial.values, draft, space)
         for number in range(trial.submitted, rungs):
             rung = self._judge.rungs[number]
-            fit = Fit(trial.family, draft, self.seed, rung.fold, rung.rows, earliest)
-            self._running[self._workers.submit(fit)] = trial, number
+            job = Job(
+                trial.family, draft, self.objective.loss, self.seed, rung.fold, rung.rows, earliest
+            )
+            self._running[self._workers.submit(job)] = trial, number
         trial.submitted = max(trial.submitted, rungs)
 
     def _advance(self, trial: Trial) -> None:
@@ -133,7 +134,7 @@ class Search:
 
     def _score(self, trial: Trial, rung: int) -> None:
         is_last = rung == len(self._judge.rungs) - 1
-        trial.reason = failure(trial.results[rung])
+        trial.reason = trial.results[rung].error
         if not trial.reason:
             try:
                 dimensions = self.contenders[trial.family.name].dimensions
@@ -168,5 +169,7 @@ class Search:
     def final_values(self, trial: Trial) -> Hyperparameters:
         """The hyperparameters to ship for a family's best trial, in the order of params.yaml."""
         dimensions, standing = self.contenders[trial.family.name].dimensions, trial.standing
-        values = trial.family.final(trial.values | standing.settled, standing.steps, dimensions)
+        values = trial.family.final_params(
+            trial.values | standing.settled, standing.steps, dimensions
+        )
         return {name: values[name] for name in dimensions}

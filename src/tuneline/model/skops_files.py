@@ -3,7 +3,6 @@
 import io
 import json
 import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -16,16 +15,6 @@ PLAIN_TYPES = frozenset(
         f"numpy.{name}"
         for name in ("ndarray", "dtype", "float32", "float64", "int32", "int64", "bool")
     ]
-)
-DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    LookupError,
-    ValueError,
-    TypeError,
-    RuntimeError,
-    OSError,
 )
 
 
@@ -64,16 +53,21 @@ def dumps(content: object) -> bytes:
     return repeatable.getvalue()
 
 
-def loads(content: bytes, trusted: Iterable[str] = ()) -> Any:
-    """Raises one of DAMAGE if the bytes are not a whole skops file."""
+def held_types(content: bytes) -> set[str]:
     import skops.io
 
     with zipfile.ZipFile(io.BytesIO(content)) as saved:
         nodes = _nodes(json.loads(saved.read(SCHEMA)))
         held = {f"{node['__module__']}.{node['__class__']}" for node in nodes}
-    held.update(skops.io.get_untrusted_types(data=content))
+    return held.union(skops.io.get_untrusted_types(data=content))
+
+
+def loads(content: bytes, trusted: Iterable[str] = ()) -> Any:
+    """Raises one of `archive.DAMAGE` if the bytes are not a whole skops file."""
+    import skops.io
+
     allowed = PLAIN_TYPES.union(trusted)
-    if extra := sorted(held - allowed):
+    if extra := sorted(held_types(content) - allowed):
         raise UntrustedError(
             f"The model holds types that tuneline does not load by itself: {json.dumps(extra)}. "
             "If you made it, name them in custom.NAME.trust in params.yaml, with "

@@ -1,29 +1,20 @@
-"""params.yaml, checked in full against the families, metrics and optimisers that exist."""
+"""The params, checked in full against the families, metrics and optimisers that exist."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from tuneline import __version__
-from tuneline.errors import TunelineError, choices
+from tuneline.data.dataset import Dataset
+from tuneline.errors import choices
 from tuneline.families import FAMILIES
 from tuneline.families.custom import Custom
-from tuneline.families.family import Family
-from tuneline.families.recipe import Families, Member, Recipe
+from tuneline.families.family import Families, Family
 from tuneline.families.space import Dimension, Hyperparameters, Range, parse_dimension
-from tuneline.layout import PIPELINE, STAGES, VERSION
 from tuneline.metrics.objective import Objective
-from tuneline.params import Params, TrainParams, bad_param, read_params, typed
+from tuneline.model.blend_spec import BlendSpec, MemberSpec
+from tuneline.params import Params, TrainParams, bad_param, checking, typed
 from tuneline.search.optimisers import OPTIMISERS
-
-
-@contextmanager
-def _checking(key: str) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise bad_param(key, str(error)) from None
+from tuneline.workflow.objectives import Function, check_objective, objective_for
 
 
 def _known(key: str, name: str, allowed: Mapping[str, Any], what: str) -> None:
@@ -43,12 +34,12 @@ def _section(key: str, content: object, family: Family) -> dict[str, Any]:
 def _values(key: str, family: Family, content: object) -> Hyperparameters:
     values = family.defaults | _section(key, content, family)
     for name, tunable in family.tunables.items():
-        with _checking(f"{key}.{name}"):
+        with checking(f"{key}.{name}"):
             values[name] = tunable.allowed.checked(values[name])
     return values
 
 
-def _recipe(name: str, params: Params, families: Families) -> Recipe:
+def _spec(name: str, params: Params, families: Families) -> BlendSpec:
     """What `train` fits if `train.model` is this family."""
 
     def usual(name: str) -> Hyperparameters:
@@ -63,11 +54,11 @@ def _recipe(name: str, params: Params, families: Families) -> Recipe:
             if given is None
             else _values(f"{key}.hyperparameters", families[member.model], given)
         )
-        others.append(Member(member.model, values, member.share))
-    recipe = Recipe.of(name, usual(name), others, params.seed)
-    if round(recipe.main.share, 9) <= 0:
+        others.append(MemberSpec(member.model, values, member.share))
+    spec = BlendSpec.of(name, usual(name), others, params.seed)
+    if round(spec.main.share, 9) <= 0:
         raise bad_param(f"train.blend.{name}", f"the shares leave none for {name}. Lower them.")
-    return recipe
+    return spec
 
 
 def _dimensions(family: Family, content: object) -> dict[str, Dimension]:
@@ -75,7 +66,7 @@ def _dimensions(family: Family, content: object) -> dict[str, Dimension]:
     dimensions = family.searched
     for name, spec in _section(key, content, family).items():
         usual, tunable = dimensions.get(name), family.tunables.get(name)
-        with _checking(f"{key}.{name}"):
+        with checking(f"{key}.{name}"):
             log = isinstance(usual, Range) and usual.log
             dimensions[name] = parse_dimension(spec, tunable.allowed if tunable else None, log)
     return dimensions
@@ -85,7 +76,7 @@ def _dimensions(family: Family, content: object) -> dict[str, Dimension]:
 class Settings:
     params: Params
     families: dict[str, Family]
-    recipes: dict[str, Recipe]
+    specs: dict[str, BlendSpec]
     spaces: dict[str, dict[str, Dimension]]
 
     @classmethod
@@ -109,57 +100,37 @@ class Settings:
         for name in params.tune.space:
             _known(f"tune.space.{name}", name, families, "model")
         _known("tune.method", params.tune.method, OPTIMISERS, "method")
-        Objective.from_params(params.objective, classes=None)
+        check_objective(params.objective)
         return cls(
             params,
             families,
-            {name: _recipe(name, params, families) for name in families},
+            {name: _spec(name, params, families) for name in families},
             {name: _dimensions(one, params.tune.space.get(name)) for name, one in families.items()},
         )
 
-    def objective(self, classes: int) -> Objective:
-        """Check all that depends on the task. `classes` is 0 for regression."""
-        used = [*self.recipes[self.params.train.model].members]
-        for member in used + [self.recipes[name].main for name in self.params.tune.models]:
+    def objective(self, rows: Dataset, function: Function | None = None) -> Objective:
+        """Check all that depends on the rows. `function` is a metric that was given, not named."""
+        objective = objective_for(self.params.objective, rows, function)
+        used = [*self.specs[self.params.train.model].members]
+        for member in used + [self.specs[name].main for name in self.params.tune.models]:
             if isinstance(family := self.families[member.family], Custom):
-                with _checking(f"custom.{family.name}"):
-                    family.check([*member.values, *self.spaces[family.name]], classes > 0)
-        return Objective.from_params(self.params.objective, classes)
+                names = [*member.values, *self.spaces[family.name]]
+                with checking(f"custom.{family.name}"):
+                    family.check(names, bool(rows.schema.classes), rows.weights is not None)
+        cannot = f"cannot be fitted for {objective.metric.name}"
+        for member in used:
+            if not self.families[member.family].can_fit(objective.loss):
+                raise bad_param("train.model", f"{member.family} {cannot}. Choose another family.")
+        if not any(self.families[one].can_fit(objective.loss) for one in self.params.tune.models):
+            raise bad_param("tune.models", f"these {cannot}. Add boosting.")
+        return objective
 
-    def families_of(self, recipes: Iterable[Recipe]) -> list[Family]:
-        return [self.families[member.family] for one in recipes for member in one.members]
+    def families_of(self, specs: Iterable[BlendSpec]) -> list[Family]:
+        return [self.families[member.family] for one in specs for member in one.members]
 
     def trusted(self) -> Iterator[str]:
         """The extra types that the user has vouched for, in `trust` or by naming an estimator."""
         for name, family in self.families.items():
             if isinstance(family, Custom):
-                with _checking(f"custom.{name}"):
+                with checking(f"custom.{name}"):
                     yield from family.trusted
-
-
-def _has_earlier_pipeline() -> bool:
-    """Whether dvc.yaml is as 0.2.0 left it, whose manual had users edit tuneline.version alone."""
-    text = PIPELINE.read_text("utf-8", "replace") if PIPELINE.is_file() else ""
-    has_every_stage = all(f"tuneline {name}" in text for name in STAGES)
-    return "python -m tuneline" in text and not has_every_stage
-
-
-def _refuse_other_version() -> None:
-    recorded = VERSION.read_text("utf-8-sig", "replace").strip()
-    if recorded != __version__:
-        raise TunelineError(
-            f"The results here come from tuneline {recorded[:20]}, and this is {__version__}. "
-            "Install that version, or run `tuneline upgrade` and then `dvc repro`."
-        )
-    if _has_earlier_pipeline():
-        raise TunelineError(
-            f"{VERSION} says {__version__}, but {PIPELINE} is an earlier version's. "
-            "Run `tuneline upgrade`, and then `dvc repro`."
-        )
-
-
-def read_settings() -> Settings:
-    """Also refuses to add results from this version to those of another."""
-    if VERSION.is_file():
-        _refuse_other_version()
-    return Settings.of(read_params())

@@ -1,0 +1,45 @@
+"""LightGBM's trees, in its own text format."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from tuneline.arrays import Array
+from tuneline.errors import TunelineError
+from tuneline.metrics.information import Link, linked
+from tuneline.model.learners.learner import Learner
+from tuneline.model.learners.linear import LinearStart
+
+
+def load_lightgbm() -> ModuleType:
+    try:
+        import lightgbm
+    except (ImportError, OSError) as error:
+        raise TunelineError(
+            f"LightGBM cannot load: {str(error).splitlines()[0][:200]}. It usually lacks OpenMP: "
+            "run `brew install libomp` on a Mac, or `apt-get install libgomp1` on Debian or "
+            "Ubuntu. Otherwise run `pip install --force-reinstall lightgbm`."
+        ) from None
+    return lightgbm
+
+
+@dataclass(frozen=True, eq=False)
+class BoostedTrees(Learner):
+    text: Array
+    link: Link
+    start: LinearStart | None = None
+
+    @cached_property
+    def _booster(self) -> Any:
+        return load_lightgbm().Booster(model_str=self.text.tobytes().decode())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: one for name, one in vars(self).items() if name != "_booster"}
+
+    def __call__(self, inputs: Array, threads: int = 1) -> Array:
+        raw = self._booster.predict(inputs, raw_score=True, num_threads=threads)
+        raw = np.reshape(raw, (len(inputs), -1))
+        return linked(self.link, raw + self.start.raw(inputs) if self.start else raw)

@@ -1,0 +1,13 @@
+"""What a family's fit leaves behind."""
+
+from abc import ABC, abstractmethod
+
+from tuneline.arrays import Array
+
+
+class Learner(ABC):
+    """A frozen dataclass whose fields are arrays and plain values, and are saved."""
+
+    @abstractmethod
+    def __call__(self, inputs: Array, threads: int = 1) -> Array:
+        """For each encoded row, class probabilities or a number on the scale that was fitted."""

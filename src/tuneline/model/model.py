@@ -1,0 +1,77 @@
+"""A fitted model: prepared features in, and numbers or class probabilities out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from tuneline.arrays import Array
+from tuneline.cores import usable_cores
+from tuneline.data.schema import Schema
+from tuneline.model.adjustments import Adjustment
+from tuneline.model.blend_spec import BlendSpec
+from tuneline.model.decoders import Decoder
+from tuneline.model.encoder import Encoder
+from tuneline.model.learners.learner import Learner
+from tuneline.model.learners.own_estimator import OwnEstimator
+
+CHUNK_CELLS = 1 << 21
+FEWEST_ROWS_FOR_THREADS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    encoder: Encoder
+    learner: Learner
+    decoder: Decoder
+
+    def __call__(self, features: Array, threads: int = 1) -> Array:
+        step = CHUNK_CELLS // max(features.shape[1], self.encoder.width) + 1
+        chunks = (features[start : start + step] for start in range(0, len(features), step))
+        outputs = [self.decoder(self.learner(self.encoder(one), threads)) for one in chunks]
+        return np.concatenate(outputs)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    schema: Schema
+    spec: BlendSpec
+    # In the order of the spec's, which holds their shares.
+    members: list[Member]
+    threshold: float
+    # The fingerprint of the training rows, so that the model is never tested on them.
+    trained_on: str
+    adjustments: list[Adjustment] = field(default_factory=list)
+    # The digest of a ready-made test file whose rows it has learnt from too.
+    seen_test_file: str | None = None
+    # The columns of a fit from Python in their order, by which an array's are known.
+    inputs: list[str] | None = None
+    # Models in formats 1 and 2 list the positive class second.
+    sorts_classes: bool = True
+
+    def outputs(self, features: Array) -> Array:
+        """Classes are in the order of the schema's."""
+        if not len(features):
+            return np.empty((0, len(self.schema.classes)) if self.schema.classes else 0)
+        threads = usable_cores() if len(features) >= FEWEST_ROWS_FOR_THREADS else 1
+        outputs = self.spec.mean(member(features, threads) for member in self.members)
+        for adjustment in self.adjustments:
+            outputs = adjustment(outputs)
+        return outputs
+
+    @property
+    def own_estimators(self) -> list[OwnEstimator]:
+        return [one.learner for one in self.members if isinstance(one.learner, OwnEstimator)]
+
+    def trusting(self, types: Iterable[str]) -> "Model":
+        """Let the user's own estimators hold these types. No other model reads them."""
+        if not self.own_estimators:
+            return self
+        named = tuple(types)
+        members = [
+            replace(one, learner=replace(one.learner, trusted=one.learner.trusted + named))
+            if isinstance(one.learner, OwnEstimator)
+            else one
+            for one in self.members
+        ]
+        return replace(self, members=members)

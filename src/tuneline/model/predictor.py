@@ -1,0 +1,96 @@
+"""A model applied to raw cells: what `predict`, the estimators and an exported package share."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tuneline.arrays import Array
+from tuneline.data.features import Cells, FeatureReader
+from tuneline.errors import TunelineError
+from tuneline.metrics.thresholds import predicted_classes
+from tuneline.model.model import Model
+
+
+def as_matrix(rows: Any) -> Array:
+    if hasattr(rows, "toarray"):
+        raise TunelineError("Sparse input is not supported. Pass a frame, or X.toarray().")
+    try:
+        # Rows of numbers beside words would otherwise all become text.
+        matrix = np.asarray(rows, object if isinstance(rows, list) else None)
+    except ValueError:
+        matrix = np.empty(0)
+    if matrix.ndim != 2:
+        raise TunelineError(
+            f"X must be a frame, or a 2-dimensional array, and this {type(rows).__name__} has the "
+            f"shape {matrix.shape}. Reshape your data, so that it has a row for each example."
+        )
+    if matrix.dtype.kind == "c":
+        raise TunelineError("Complex data not supported. Pass real numbers.")
+    return matrix
+
+
+def as_frame(rows: Any) -> pd.DataFrame | None:
+    """Rows whose columns have names, such as a Polars frame or a list of dicts, as a frame."""
+    if isinstance(rows, pd.DataFrame):
+        return rows
+    if hasattr(rows, "to_pandas"):
+        return pd.DataFrame(rows.to_pandas())
+    return pd.DataFrame(rows) if _are_records(rows) else None
+
+
+def _are_records(rows: Any) -> bool:
+    return isinstance(rows, list) and bool(rows) and isinstance(rows[0], Mapping)
+
+
+class Predictor:
+    """Threads may share one."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.reader = model, FeatureReader(model.schema.columns)
+        self._labels = model.schema.labels()
+        self._order = np.arange(len(self._labels))
+        if model.sorts_classes:
+            self._order = np.argsort(self._labels, kind="stable")
+        #: The labels, in the order of `predict_proba`'s columns.
+        self.classes_ = self._labels[self._order]
+        self.positive_class_ = self._labels[1] if len(self._labels) == 2 else None
+
+    def _cells(self, rows: Any) -> Cells:
+        if isinstance(rows, Mapping) or _are_records(rows):
+            return rows  # type: ignore[no-any-return]
+        if (frame := as_frame(rows)) is not None:
+            return frame
+        matrix, names = as_matrix(rows), self.model.inputs
+        if names is None:
+            raise TunelineError("This model knows its columns by name. Pass a frame, or dicts.")
+        if matrix.shape[1] != len(names):
+            kind = "Classifier" if len(self.classes_) else "Regressor"
+            raise TunelineError(
+                f"X has {matrix.shape[1]} features, but {kind} is expecting {len(names)} features "
+                "as input. Pass the columns that it was fitted on."
+            )
+        return pd.DataFrame(matrix, columns=names).infer_objects()
+
+    def features(self, rows: Any) -> Array:
+        reading = self.reader.read(self._cells(rows))
+        for note in reading.notes:
+            warnings.warn(note, stacklevel=4)
+        return reading.features
+
+    def decisions(self, outputs: Array) -> Array:
+        """Each row's place among the schema's classes, under the saved threshold."""
+        return predicted_classes(outputs, self.model.threshold)
+
+    def predict(self, rows: Any) -> Array:
+        """A number for each row, or its label under the saved threshold."""
+        outputs = self.model.outputs(self.features(rows))
+        return self._labels[self.decisions(outputs)] if len(self._labels) else outputs
+
+    def predict_proba(self, rows: Any) -> Array:
+        """One column for each of `classes_`."""
+        if not len(self.classes_):
+            raise TunelineError("This is a regression model, with no probabilities. Use predict().")
+        return self.model.outputs(self.features(rows))[:, self._order]

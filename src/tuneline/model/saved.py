@@ -1,0 +1,77 @@
+"""The saved model: a JSON description and plain arrays, so that it outlives library versions."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, fields
+from pathlib import Path
+
+import numpy as np
+
+from tuneline.data.schema import Schema
+from tuneline.errors import TunelineError
+from tuneline.io.files import check_format, replacing
+from tuneline.model import archive, migration, skops_files
+from tuneline.model.adjustments import ADJUSTMENTS
+from tuneline.model.blend_spec import BlendSpec, MemberSpec
+from tuneline.model.decoders import ClassDecoder, NumberDecoder
+from tuneline.model.encoder import Encoder
+from tuneline.model.learners import LEARNERS
+from tuneline.model.learners.forest_trees import Shares, Votes
+from tuneline.model.learners.linear import LinearStart
+from tuneline.model.model import Member, Model
+from tuneline.model.transforms import TRANSFORMS
+
+FORMAT = 3
+# All that loading may build. Their names and fields are the format.
+PARTS: list[type] = [
+    *(BlendSpec, MemberSpec, Member, Encoder, ClassDecoder, NumberDecoder),
+    *(LinearStart, Shares, Votes),
+    *TRANSFORMS,
+    *LEARNERS,
+    *ADJUSTMENTS,
+]
+
+
+def save_model(model: Model, path: Path) -> None:
+    parts = {one.name: getattr(model, one.name) for one in fields(model)}
+    parts["schema"] = json.dumps(asdict(model.schema))
+    with replacing(path) as file:
+        file.write(archive.dumps({"format": FORMAT, "model": parts}))
+
+
+def _model(content: bytes, path: Path) -> Model:
+    is_skops = skops_files.SCHEMA in archive.opened(content).namelist()
+    stored = skops_files.loads(content) if is_skops else archive.loads(content, PARTS)
+    check_format(stored["format"], FORMAT, path)
+    if is_skops:
+        return migration.from_skops(stored)
+    parts = stored["model"]
+    return Model(**parts | {"schema": Schema.from_dict(json.loads(parts["schema"]))})
+
+
+def load_model(path: Path, trusted: Iterable[str] = ()) -> Model:
+    if not path.is_file():
+        raise TunelineError(f"There is no model at {path}. Run `dvc repro`, or `dvc pull`.")
+    try:
+        if path.stat().st_size > archive.MOST_BYTES:
+            raise MemoryError
+        model = _model(path.read_bytes(), path).trusting(trusted)
+        # One row of gaps shows now whatever would fail later.
+        model.outputs(np.full((1, len(model.schema.levels)), np.nan, np.float32))
+    except skops_files.UntrustedError as error:
+        raise TunelineError(f"{path}: {error}") from None
+    except archive.UnknownPartError as error:
+        raise TunelineError(
+            f"{path} holds {error}, which this tuneline does not know. Upgrade tuneline for it."
+        ) from None
+    except MemoryError:
+        raise TunelineError(
+            f"{path} needs more memory than there is, or than the {archive.MOST_BYTES:,} bytes "
+            "that a model may hold. Check that it is a tuneline model."
+        ) from None
+    except archive.DAMAGE:
+        raise TunelineError(
+            f"{path} is damaged, or is not a tuneline model. "
+            "Restore it with `dvc checkout --force`, or make it again with `dvc repro`."
+        ) from None
+    return model

@@ -1,0 +1,129 @@
+"""Fitting and cross-validating fixed hyperparameters: what every stage and the estimators share."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tuneline.arrays import Array
+from tuneline.console import number
+from tuneline.cores import usable_cores
+from tuneline.errors import TunelineError
+from tuneline.execution.folds import ENOUGH_TO_RANK, LARGEST_SAMPLE, Validated, folds_to_use
+from tuneline.execution.jobs import FitResult, Job
+from tuneline.execution.workers import Workers
+from tuneline.families.family import Families
+from tuneline.metrics.objective import Objective
+from tuneline.metrics.out_of_fold import OutOfFold
+from tuneline.metrics.outcomes import Classified
+from tuneline.model.adjustments import Adjustment
+from tuneline.model.blend_spec import BlendSpec
+from tuneline.model.model import Member, Model
+from tuneline.workflow.adjusting import adjustments_for
+
+# Members of one family must not make the same random draws.
+MEMBER_SEED_STEP = 10_007
+Futures = Sequence[Future[FitResult]]
+
+
+@dataclass(frozen=True)
+class FittedModel:
+    model: Model
+    # None if neither the caller nor the threshold rule asked for it.
+    out_of_fold: OutOfFold | None
+    notes: list[str]
+
+
+def _shortfall(objective: Objective, out_of_fold: OutOfFold | None) -> Iterator[str]:
+    rule, pooled = objective.rule, out_of_fold and out_of_fold.pooled
+    if isinstance(pooled, Classified) and (reached := rule.shortfall(pooled.confusion)) is not None:
+        yield (
+            f"No threshold reaches {rule.name} {rule.number:g} out of fold. "
+            f"The nearest gives {number(reached)}, and is used."
+        )
+
+
+class BlendJobs:
+    """A blend being fitted on all the rows and, if needed, on the folds."""
+
+    def __init__(
+        self,
+        workers: Workers,
+        families: Families,
+        spec: BlendSpec,
+        objective: Objective,
+        validate: bool,
+        alone: bool = True,
+    ) -> None:
+        self._workers, self._spec, self._objective = workers, spec, objective
+        self._jobs = []
+        for place, member in enumerate(spec.members):
+            family, seed = families[member.family], (spec.seed + place * MEMBER_SEED_STEP) % 2**31
+            values = family.defaults | member.values
+            self._jobs.append(Job(family, values, objective.loss, seed * family.depends_on_seed))
+        self._folds = folds_to_use(workers.rows) if validate else []
+        cores = usable_cores() if alone and not validate else 1
+        self._whole = [workers.submit(job, max(1, cores // len(self._jobs))) for job in self._jobs]
+        self._parts = self._submitted(self._jobs, self._folds)
+
+    def _submitted(self, jobs: Sequence[Job], folds: Sequence[int]) -> list[Futures]:
+        return [[self._workers.submit(replace(job, fold=fold)) for job in jobs] for fold in folds]
+
+    def _results(self, futures: Futures) -> Iterator[FitResult]:
+        for member, future in zip(self._spec.members, futures, strict=True):
+            result = self._workers.result(future)
+            if result.error:
+                raise TunelineError(
+                    f"Fitting {member.family} failed: {result.error}. Check its hyperparameters."
+                )
+            yield result
+
+    def _outputs(self, parts: Sequence[Futures]) -> Array:
+        folds = [[one.curve for one in self._results(futures) if one.curve] for futures in parts]
+        return np.concatenate(
+            [self._spec.mean(curve.predictions[-1] for curve in curves) for curves in folds]
+        )
+
+    def quick_out_of_fold(self) -> tuple[Validated, Array]:
+        """The outputs of drafts of the members, on as few folds as the search uses."""
+        rows = self._workers.rows
+        most = LARGEST_SAMPLE if len(rows.target) > LARGEST_SAMPLE else None
+        drafts = [
+            replace(job, values=job.family.quick_params(job.values, len(rows.target)), rows=most)
+            for job in self._jobs
+        ]
+        folds = folds_to_use(rows, ENOUGH_TO_RANK)
+        return Validated.of(rows, folds), self._outputs(self._submitted(drafts, folds))
+
+    def members(self) -> list[Member]:
+        return [one.member for one in self._results(self._whole) if one.member]
+
+    def fitted(self, adjustments: list[Adjustment]) -> FittedModel:
+        rows, threshold, out_of_fold = self._workers.rows, self._objective.rule.number, None
+        if self._folds:
+            outputs = self._outputs(self._parts)
+            for adjustment in adjustments:
+                outputs = adjustment(outputs)
+            out_of_fold = Validated.of(rows, self._folds).scored(self._objective, outputs)
+            threshold = out_of_fold.threshold
+        members = self.members()
+        model = Model(rows.schema, self._spec, members, threshold, rows.fingerprint, adjustments)
+        return FittedModel(model, out_of_fold, list(_shortfall(self._objective, out_of_fold)))
+
+
+def fit(
+    workers: Workers,
+    families: Families,
+    spec: BlendSpec,
+    objective: Objective,
+    validate: bool = False,
+) -> FittedModel:
+    jobs = BlendJobs(workers, families, spec, objective, validate or bool(objective.rule.name))
+    return jobs.fitted(adjustments_for(objective, workers.rows, jobs.quick_out_of_fold))
+
+
+def refit(workers: Workers, families: Families, model: Model, objective: Objective) -> Model:
+    """The same blend on the workers' rows. What was chosen out of fold stays as it is."""
+    rows, jobs = workers.rows, BlendJobs(workers, families, model.spec, objective, validate=False)
+    return replace(model, schema=rows.schema, members=jobs.members(), trained_on=rows.fingerprint)
