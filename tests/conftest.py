@@ -36,6 +36,14 @@ def project(tmp_path):
     return Project(tmp_path / "project")
 
 
+@pytest.fixture
+def forget_estimators(monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    yield
+    for name in [name for name in sys.modules if name.startswith("estimators")]:
+        del sys.modules[name]
+
+
 @pytest.fixture(scope="session")
 def _first_run(tmp_path_factory):
     made = Project(tmp_path_factory.mktemp("first_run"))

@@ -1,5 +1,4 @@
 import re
-import sys
 
 import pandas as pd
 import pytest
@@ -19,12 +18,7 @@ SVR = {
 }
 
 
-@pytest.fixture(autouse=True)
-def _forget_the_projects_code(monkeypatch):
-    monkeypatch.setattr(sys, "path", sys.path.copy())
-    yield
-    for name in [name for name in sys.modules if name.startswith("estimators")]:
-        del sys.modules[name]
+pytestmark = pytest.mark.usefixtures("forget_estimators")
 
 
 @pytest.mark.parametrize("method", OPTIMISERS)

@@ -1,0 +1,38 @@
+import sys
+
+import numpy as np
+import pytest
+from helpers import made_up
+from sklearn.tree import DecisionTreeRegressor
+
+from tuneline.families.forest import _packed
+from tuneline.model.learners import forest_trees
+from tuneline.model.learners.forest_trees import ForestTrees, Shares
+
+
+@pytest.mark.parametrize("rows", [1, 50, 700])
+def test_walking_saved_trees_equals_scikit_learns(monkeypatch, rows):
+    monkeypatch.setattr(forest_trees, "ROWS_AT_ONCE", 256)
+    monkeypatch.setattr(forest_trees, "WALKS_AT_ONCE", 512)
+    random = np.random.default_rng(rows)
+    # Neighbouring float32 values, between which no float32 threshold lies.
+    inputs = (1 + random.integers(40, size=(900, 3)) * 2.0**-22).astype(np.float32)
+    trees = [DecisionTreeRegressor(max_depth=depth) for depth in (1, 5, 30, 30, 30)]
+    packed = [
+        _packed(tree.fit(inputs, random.normal(size=900)).tree_, tree.tree_.value[:, 0])
+        for tree in trees
+    ]
+    joined = {name: np.concatenate([one[name] for one in packed]) for name in packed[0]}
+    expected = np.mean([tree.predict(inputs[:rows]) for tree in trees], axis=0)
+    assert ForestTrees(**joined, reading=None)(inputs[:rows], 2).ravel() == pytest.approx(expected)
+
+
+def test_a_quantile_is_read_between_the_knots():
+    shares = np.array([[0.1, 0.5, 1.0], [0.8, 0.9, 1.0]])
+    assert Shares(np.array([0, 10, 30]), 0.75)(shares).tolist() == pytest.approx([20, 0])
+
+
+def test_a_lightgbm_that_cannot_load_stops_the_search_with_the_fix(project, monkeypatch):
+    project.using(made_up(), {"tune.models": ["boosting", "linear"]}).stages("prepare")
+    monkeypatch.setitem(sys.modules, "lightgbm", None)
+    assert "brew install libomp" in project.refusal("tune")
