@@ -20,6 +20,7 @@ TUNELINE = (sys.executable, "-m", "tuneline")
 class Cost:
     seconds: float
     megabytes: float
+    cpu_seconds: float
 
 
 def _megabytes(root: psutil.Process) -> float:
@@ -47,7 +48,8 @@ def run(*command: object, folder: Path | None = None, memory_every: float | None
 
         threading.Thread(target=watch, daemon=True).start()
         try:
-            code = os.waitstatus_to_exitcode(os.waitpid(child.pid, 0)[1])
+            _, status, usage = os.wait4(child.pid, 0)
+            code = os.waitstatus_to_exitcode(status)
             seconds = time.perf_counter() - start
         finally:
             done.set()
@@ -56,4 +58,4 @@ def run(*command: object, folder: Path | None = None, memory_every: float | None
         if code:
             log.seek(0)
             raise subprocess.SubprocessError(f"{command} failed:\n{log.read().decode()[-3000:]}")
-    return Cost(seconds, max(peak))
+    return Cost(seconds, max(peak), usage.ru_utime + usage.ru_stime)
