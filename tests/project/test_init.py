@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from helpers import ROOT, Project, made_up
 from hypothesis import given
@@ -5,6 +7,7 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from tuneline import layout
+from tuneline.data.preparation import prepare_table
 from tuneline.params import parse_params, read_params, validate_params
 from tuneline.project.params_file import params_text
 
@@ -156,3 +159,19 @@ def test_init_joins_a_pipeline_and_depends_on_the_table_that_it_makes(project):
     assert "set TUNELINE_SOURCE in .github/workflows/tuneline.yml" in project.tuneline(*INIT).err
     assert (project / "dvc.yaml").read_text().startswith(f"{theirs}  prepare:\n")
     assert list(project.folder.rglob("table.csv*")) == [project / "table.csv"]
+
+
+def test_init_records_the_encoding_and_says_how_to_predict_an_unlabelled_file(project, monkeypatch):
+    def as_a_competition(data, split):
+        found = {"encoding": "cp1250", "unlabelled_file": project / "my data/test.csv"}
+        return replace(prepare_table(data, split), **found)
+
+    monkeypatch.setattr("tuneline.project.init.prepare_table", as_a_competition)
+    (project / ".dvc").mkdir()
+    (project / "my data").mkdir()
+    for seed, name in enumerate(["train", "test"]):
+        made_up(seed=seed).to_csv(project / f"my data/{name}.csv", index=False)
+    project.shell("git", "init", "--quiet")
+    said = project.commit().tuneline("init", "--data", "my data", "--target", "y").out
+    assert "tuneline predict 'my data/test.csv' --output submission.csv" in said
+    assert read_params(project / "params.yaml").data.encoding == "cp1250"

@@ -158,6 +158,11 @@ def test_writing_the_version_by_hand_leads_to_upgrade(old, monkeypatch):
         ("tuneline.version", "10.0.0", "of tuneline 10.0.0"),
         ("dvc.yaml", "stages: [", "dvc.yaml, line 1"),
         ("params.yaml", "data: {path: a, target: b}\ntune: {method: x}", "not a known method"),
+        (
+            "params.yaml",
+            "data: {path: a, target: b}\ncustom: {mlp: {estimator: a.B}}",
+            "Rename your model",
+        ),
         ("prepared/remaining.npz", "mine", "a file of yours has that name"),
     ],
 )
@@ -198,3 +203,15 @@ def test_a_run_killed_after_any_file_is_completed_by_the_next(old, monkeypatch, 
         assert "tuneline upgrade" in killed.refusal("prepare")
         killed.tuneline("upgrade")
         assert contents(killed) == contents(old)
+
+
+def test_a_new_stage_and_section_are_added_unless_the_user_has_the_name(old, monkeypatch, tmp_path):
+    stage = pipeline.Stage(["seed"], [layout.TRAINING_ROWS], [Path("models/new.bin")], [], [])
+    monkeypatch.setitem(pipeline.STAGES, "later", stage)
+    taken = old.copy(tmp_path / "taken")
+    replace(taken / "dvc.yaml", "stages:\n", "stages:\n  later: {cmd: tuneline report}\n")
+    assert "a stage of yours named 'later'" in taken.refusal("upgrade")
+    replace(old / "params.yaml", "evaluate:\n  refits: 2", "#")
+    old.tuneline("upgrade")
+    assert loaded(old / "dvc.yaml") == pipeline.pipeline_tree()
+    assert "\n\nevaluate:\n  refits: " in (old / "params.yaml").read_text()

@@ -78,14 +78,15 @@ def _merged(released: Any, edited: Any, current: Any) -> Any:
 
 def _refuse_clashes(stages: dict[str, Any], released: dict[str, Any]) -> None:
     for name, stage in pipeline.STAGES.items():
-        if name in stages and name not in released and "tuneline" not in json.dumps(stages[name]):
+        written = json.dumps(stages.get(name))
+        if name in stages and name not in released and f"tuneline {name}" not in written:
             raise TunelineError(
                 f"{layout.PIPELINE} has a stage of yours named {name!r}, and tuneline now needs "
                 "that name. Rename yours, then run this again."
             )
         for path in stage.cached:
             # DVC deletes a stage's outputs before it runs the stage.
-            if path.exists() and path.as_posix() not in json.dumps(stages.get(name)):
+            if path.exists() and path.as_posix() not in written:
                 raise TunelineError(
                     f"The {name} stage now writes {path}, and a file of yours has that name. "
                     "Move it, then run this again."

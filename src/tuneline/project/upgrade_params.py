@@ -7,8 +7,9 @@ from typing import Any
 
 from tuneline import layout
 from tuneline.evaluation.uncertainty_file import Uncertainty
+from tuneline.families import FAMILIES
 from tuneline.git import git_bytes
-from tuneline.params import DataParams, Params, parse_params
+from tuneline.params import DataParams, Params, bad_param, parse_params
 from tuneline.project.params_file import COMMENTS, params_tree
 from tuneline.project.releases import params_origin, released_tree
 from tuneline.project.yaml_edit import YamlFile
@@ -85,7 +86,14 @@ def _with_current_comments(content: bytes, origin: Path) -> bytes:
 
 def upgraded_params(content: bytes) -> tuple[bytes, list[str]]:
     """The new file, and a note on each value that changed."""
-    data = parse_params(content).data
+    params = parse_params(content)
+    if taken := params.custom.keys() & FAMILIES.keys():
+        raise bad_param(
+            f"custom.{min(taken)}",
+            "this version has a family of that name. Rename your model here, and under `train` "
+            "and `tune`, then run this again.",
+        )
+    data = params.data
     file = YamlFile(content, layout.PARAMS)
     tree = file.tree()
     defaults = params_tree(Params(data=DataParams(path=data.path, target=data.target)))

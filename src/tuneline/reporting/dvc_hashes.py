@@ -100,11 +100,8 @@ class Contents:
         stand_ins = {path: one for path, one in self.outputs.items() if is_inside(path, folder)}
         stand_ins |= self._pointers([name for name in names if name.endswith(".dvc")])
         present = set(names)
-        stand_ins = {
-            path: one
-            for path, one in stand_ins.items()
-            if path not in present and not any(is_inside(name, path) for name in names)
-        }
+        folders = {name[:at] for name in names for at in _slashes(name)}
+        stand_ins = {path: stand_ins[path] for path in stand_ins.keys() - present - folders}
         kept = sorted(self._not_ignored([*names, *stand_ins]))
         hashes = {path: [one.md5] for path, one in stand_ins.items()}
         for name, chunks in self.revision.streams(name for name in kept if name in present):
