@@ -144,8 +144,7 @@ def test_the_task_is_pinned_after_a_failed_run_but_not_for_another_target(old, t
         assert read_params(project / "params.yaml").data.task == task
 
 
-def test_writing_the_version_by_hand_leads_to_upgrade(old, monkeypatch):
-    monkeypatch.setitem(layout.STAGES, "refit", "a stage that 0.2.0 lacks")
+def test_writing_the_version_by_hand_leads_to_upgrade(old):
     (old / "tuneline.version").write_text(f"{__version__}\n")
     assert "dvc.yaml is an earlier version's. Run `tuneline upgrade`" in old.refusal("prepare")
     old.tuneline("upgrade")
