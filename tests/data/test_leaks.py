@@ -225,6 +225,13 @@ def test_a_reason_that_only_one_class_has_is_asked_about(tmp_path):
     assert asked(tmp_path, churn()) == [{"drop": ["why"]}, {"keep": ["why"]}]
 
 
+def test_a_status_code_that_only_one_class_has_is_asked_about(tmp_path):
+    frame = made_up(rows=800)
+    status = np.random.default_rng(1).choice([1, 2, 3, 5], len(frame))
+    frame["status"] = np.where((frame.y == "yes") & (frame.index % 25 > 0), 4, status)
+    assert asked(tmp_path, frame)[0] == {"drop": ["status"]}
+
+
 def test_two_leaks_do_not_hide_each_other(tmp_path):
     frame = churn()
     amount = np.random.default_rng(1).lognormal(4, 0.5, len(frame))

@@ -1,5 +1,7 @@
 """Columns that are filled in, or left at a default, only once the outcome is known."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 
@@ -20,6 +22,8 @@ LIKELIHOOD_RATIO = 40
 # common class, so more of that is needed.
 COVERS_RARE = 0.2
 COVERS_COMMON = 0.7
+# The ends of an honest scale are often pure too, so its steps must cover nearly all of an outcome.
+COVERS_ON_A_SCALE = 0.9
 # Rows of the other outcomes that chance would have marked.
 TELLING_ROWS = 10
 # The area under the ROC curve with which a second column gives the same mark.
@@ -54,12 +58,14 @@ def _states(column: ColumnValues) -> Array:
     return states
 
 
-def _marking_states(inside: Array, outside: Array) -> Array | None:
+def _marking_states(inside: Array, outside: Array, is_scale: bool) -> Array | None:
     """From each state's count of rows with the outcome, and without it."""
     with_it, without = inside / inside.sum(), outside / outside.sum()
     is_telling = (with_it >= LIKELIHOOD_RATIO * without) & (with_it * outside.sum() >= 3)
     covered = with_it[is_telling].sum()
     needed = COVERS_RARE if inside.sum() <= 1.5 * outside.sum() else COVERS_COMMON
+    if is_scale:
+        needed = COVERS_ON_A_SCALE
     is_pure = inside[is_telling].sum() >= 4 * outside[is_telling].sum()
     by_chance = covered * min(inside.sum(), outside.sum())
     if covered >= needed and is_pure and by_chance >= TELLING_ROWS:
@@ -71,12 +77,14 @@ def marked_rows(column: ColumnValues, outcome_masks: list[Array]) -> Array | Non
     """The rows, if any, whose state comes with one side of an outcome and hardly otherwise."""
     if not outcome_masks:
         return None
-    states = _states(column)
-    sizes = np.bincount(states)
-    for has_it in outcome_masks:
+    readings = [(_states(column), False)]
+    if column.kind == "number" and 2 < len(pd.unique(column.values)) <= FEW_VALUES:
+        readings.append((column.codes + 1, True))
+    for (states, is_scale), has_it in product(readings, outcome_masks):
+        sizes = np.bincount(states)
         inside = np.bincount(states[has_it], minlength=len(sizes))
         for counts in (inside, sizes - inside):
-            marking = _marking_states(counts, sizes - counts)
+            marking = _marking_states(counts, sizes - counts, is_scale)
             if marking is not None:
                 return np.asarray(marking[states])
     return None
