@@ -13,13 +13,18 @@ stages:
     - src/tuneline/console.py
     - src/tuneline/cores.py
     - src/tuneline/data/__init__.py
+    - src/tuneline/data/amounts.py
+    - src/tuneline/data/audit.py
     - src/tuneline/data/cells.py
-    - src/tuneline/data/columns.py
     - src/tuneline/data/dataset.py
+    - src/tuneline/data/date_format.py
     - src/tuneline/data/dates.py
-    - src/tuneline/data/delimited.py
     - src/tuneline/data/features.py
-    - src/tuneline/data/header.py
+    - src/tuneline/data/kinds/__init__.py
+    - src/tuneline/data/kinds/category.py
+    - src/tuneline/data/kinds/date.py
+    - src/tuneline/data/kinds/kind.py
+    - src/tuneline/data/kinds/number.py
     - src/tuneline/data/leaks/__init__.py
     - src/tuneline/data/leaks/checks.py
     - src/tuneline/data/leaks/clocks.py
@@ -32,14 +37,21 @@ stages:
     - src/tuneline/data/leaks/questions.py
     - src/tuneline/data/leaks/quick_model.py
     - src/tuneline/data/leaks/restating.py
+    - src/tuneline/data/near_copies.py
+    - src/tuneline/data/non_data.py
+    - src/tuneline/data/number_format.py
     - src/tuneline/data/numbers.py
+    - src/tuneline/data/parsing.py
+    - src/tuneline/data/placement.py
     - src/tuneline/data/preparation.py
-    - src/tuneline/data/reader.py
     - src/tuneline/data/row_groups.py
     - src/tuneline/data/schema.py
     - src/tuneline/data/source.py
     - src/tuneline/data/splits.py
+    - src/tuneline/data/strength.py
     - src/tuneline/data/target.py
+    - src/tuneline/data/training_rows.py
+    - src/tuneline/data/units.py
     - src/tuneline/errors.py
     - src/tuneline/execution/__init__.py
     - src/tuneline/execution/cache.py
@@ -61,7 +73,15 @@ stages:
     - src/tuneline/families/space.py
     - src/tuneline/hashing.py
     - src/tuneline/io/__init__.py
+    - src/tuneline/io/delimited.py
     - src/tuneline/io/files.py
+    - src/tuneline/io/header.py
+    - src/tuneline/io/parquet.py
+    - src/tuneline/io/reader.py
+    - src/tuneline/io/rows.py
+    - src/tuneline/io/table.py
+    - src/tuneline/io/text.py
+    - src/tuneline/io/workbook.py
     - src/tuneline/layout.py
     - src/tuneline/metrics/__init__.py
     - src/tuneline/metrics/information.py
@@ -340,7 +360,6 @@ stages:
     - src/tuneline/data/__init__.py
     - src/tuneline/data/dataset.py
     - src/tuneline/data/schema.py
-    - src/tuneline/data/writer.py
     - src/tuneline/errors.py
     - src/tuneline/evaluation/__init__.py
     - src/tuneline/evaluation/curves.py
@@ -367,6 +386,7 @@ stages:
     - src/tuneline/hashing.py
     - src/tuneline/io/__init__.py
     - src/tuneline/io/files.py
+    - src/tuneline/io/writer.py
     - src/tuneline/layout.py
     - src/tuneline/metrics/__init__.py
     - src/tuneline/metrics/information.py

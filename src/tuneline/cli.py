@@ -112,11 +112,15 @@ def predict(
     output: Annotated[Path, Option(help="The CSV file to write.")],
     model: Model = Model.final,
     trust: Annotated[list[str] | None, Option(help="A type that your own model may hold.")] = None,
+    encoding: Annotated[str, Option(help="The file's encoding, such as cp1250.")] = "auto",
+    accept: Annotated[
+        list[str] | None, Option(help="A column that is right, though unlike training's.")
+    ] = None,
 ) -> None:
     """Apply a saved model to a table."""
     from tuneline.commands.predict import predict_file
 
-    predict_file(file, output, model.value, trust or [])
+    predict_file(file, output, model.value, trust or [], encoding, accept or [])
 
 
 @app.command()

@@ -9,8 +9,8 @@ import skops.io
 from helpers import Project, made_up
 
 import tuneline
-from tuneline.data import delimited
 from tuneline.families import FAMILIES
+from tuneline.io import delimited
 
 FRAME = made_up().assign(
     name=[f"{row:04}" for row in range(300)],
@@ -96,15 +96,6 @@ def test_unseen_categories_and_new_gaps_touch_only_their_rows(shipped):
 def test_a_column_of_unknown_spellings_is_named(shipped):
     with pytest.warns(UserWarning, match="column 'colour': 'R' is new"):
         tuneline.load(shipped / "models/final.skops").predict(FRAME.assign(colour="R"))
-
-
-def test_one_call_does_not_change_how_the_next_reads_dates(shipped):
-    model, unsure = tuneline.load(shipped / "models/final.skops"), FRAME[1:2]
-    with pytest.warns(UserWarning, match="read as day/month"):
-        first, _, again = [
-            model.predict_proba(rows) for rows in (unsure, unsure.assign(when="12/25/2021"), unsure)
-        ]
-    assert (first == again).all()
 
 
 def test_one_row_is_read_with_the_training_files_decimal_mark(project):

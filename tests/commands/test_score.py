@@ -97,7 +97,7 @@ def test_the_text_has_intervals_and_the_confusion_matrix(project):
         ),
         ("t,p\na,0.2\nb,\n", "--probability p", "row 3, column 'p': '' is not a number"),
         ("t,p\na,0.2\nb,0.3\nc,0.1\n", "--probability p", "one --probability for each class"),
-        ("t,p\nyes,1\nno,0\n", "--predicted p", "Use the same labels"),
+        ("t,p\ncat,1\ndog,0\n", "--predicted p", "Use the same labels"),
         ("t,p\n1,0.9\n0,0.2\n", "--predicted p", "looks like probabilities"),
         ("t,p\na,0.2\nb,0.3\n", "--probability p --positive c", "'c' is not a class"),
         ("t,p\na,a\n", "", "--predicted or --probability"),

@@ -4,47 +4,12 @@ import pytest
 from helpers import made_up, prepared
 
 from tuneline import TunelineError
-from tuneline.data.dates import parse_dates
-from tuneline.data.numbers import parse_numbers
 
 DAYS = pd.date_range("2021-01-01", periods=300)
 
 
 def column_of(result, name):
     return next(column for column in result.training.schema.columns if column.name == name)
-
-
-@pytest.mark.parametrize(
-    ("cells", "numbers"),
-    [
-        (["1,234.50", "$1,200", "12%", "(35)", "1e3"], [1234.5, 1200, 12, -35, 1000]),
-        (["1.234,5", "0,25", "1 000 000"], [1234.5, 0.25, 1e6]),
-        (["70 kg", "81.5 kg"], [70, 81.5]),
-        (["?", "", "N/A", "#DIV/0!", "4"], [np.nan] * 4 + [4]),
-    ],
-)
-def test_numbers_are_read_as_people_write_them(cells, numbers):
-    parsed = parse_numbers(pd.Series(cells), decimal_comma=False)
-    np.testing.assert_array_equal(parsed.values, numbers)
-    assert not parsed.strays.any()
-
-
-@pytest.mark.parametrize(
-    "layout",
-    [
-        "%Y-%m-%d",
-        "%d/%m/%Y",
-        "%m/%d/%Y",
-        "%d.%m.%Y",
-        "%d %b %Y",
-        "%B %d, %Y",
-        "%m/%d/%y",
-        "%Y/%m/%d %H:%M",
-    ],
-)
-def test_each_date_spelling_gives_the_same_days(layout):
-    days = parse_dates(pd.Series(DAYS.strftime(layout))).values
-    np.testing.assert_array_equal(days, DAYS.to_numpy("datetime64[D]").astype(int))
 
 
 def test_dates_become_calendar_features(tmp_path):

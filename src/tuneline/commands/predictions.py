@@ -1,26 +1,29 @@
 """Reading a file of true values and predictions, from any tool, as an outcome."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_args
 
 import numpy as np
-import pandas as pd
 
 from tuneline.arrays import Array
 from tuneline.data.cells import Vocabulary
-from tuneline.data.numbers import parse_numbers
-from tuneline.data.reader import Table, read_table, without_totals
+from tuneline.data.non_data import data_rows
+from tuneline.data.number_format import lenient_numbers, own_numbers
 from tuneline.data.target import (
     POSITIVE_WORDS,
     Target,
+    guessed_task,
     positive_class,
     read_labels,
     read_numbers,
-    read_target,
 )
 from tuneline.errors import TunelineError, choices, listed
+from tuneline.io.header import Expected
+from tuneline.io.reader import read_table
+from tuneline.io.table import Table
 from tuneline.metrics.information import class_probabilities
 from tuneline.metrics.outcomes import Classified, Outcome, Regressed
 from tuneline.metrics.thresholds import DEFAULT_THRESHOLD, predicted_classes
@@ -57,7 +60,7 @@ def _refuse_first(table: Table, bad: Array, column: str, problem: str) -> None:
 
 
 def _numbers(table: Table, column: str) -> Array:
-    values = parse_numbers(table.frame[column], table.decimal_comma).values
+    values = own_numbers(table, column)[1].values
     _refuse_first(table, ~np.isfinite(values), column, "is not a number. Mend or remove that row.")
     return values
 
@@ -88,8 +91,8 @@ def _class_named(name: str, classes: list[str]) -> str:
     """The class that a name such as `p_yes` stands for, which may be a new one."""
     bare = CLASS_PREFIX.sub("", name)
     spellings = [name, bare, bare.replace("_", " ")]
-    places = Vocabulary(classes).places(pd.Series(spellings, dtype="str"))
-    return classes[places[places >= 0][0]] if (places >= 0).any() else bare
+    places = map(Vocabulary(classes).place, spellings)
+    return next((classes[place] for place in places if place >= 0), bare)
 
 
 def _two_classes(request: Request, classes: list[str], truth: Array) -> list[str]:
@@ -175,14 +178,18 @@ def _truth(table: Table, request: Request) -> Target:
         if request.task == "regression":
             raise TunelineError("Regression takes no --probability or --positive. Remove them.")
         return read_labels(table, request.truth)
-    truth = read_target(table, request.truth, request.task)
-    if request.task != "auto" or not truth.classes or not request.predicted:
+    task = request.task
+    if task == "auto":
+        # The predictions show below whether a few whole numbers were taken for counts.
+        task = guessed_task(table, request.truth, counts_are_numbers=False)
+    if task == "regression":
+        return read_numbers(table, request.truth)
+    truth = read_labels(table, request.truth)
+    if request.task != "auto" or not request.predicted:
         return truth
     # Fractions predicted for a few whole numbers, such as ratings, come from a regression.
     cells = table.frame[request.predicted]
-    said = parse_numbers(
-        cells[Vocabulary(truth.classes).places(cells) < 0], table.decimal_comma
-    ).values
+    said = lenient_numbers(cells[Vocabulary(truth.classes).places(cells) < 0]).values
     if not (said[np.isfinite(said)] % 1).any():
         return truth
     if len(truth.classes) == 2 and np.nanmin(said) >= 0 and np.nanmax(said) <= 1:
@@ -197,15 +204,15 @@ def read_predictions(request: Request) -> Predictions:
     if request.task not in TASKS:
         raise TunelineError(f"--task: {request.task!r} is unknown. {choices(request.task, TASKS)}")
     wanted = filter(None, [request.truth, request.predicted, *request.probability])
-    whole = read_table(request.file, list(wanted))
-    table = without_totals(whole)
+    left_out: Counter[str] = Counter()
+    table = data_rows(read_table(request.file, Expected(list(wanted))), left_out)
     request = _with_columns_found(request, table)
     if request.logits and not request.probability:
         raise TunelineError(
             "--logits needs the columns of raw scores. Name each with --probability."
         )
     truth = _truth(table, request)
-    known, unknown = truth.present, len(whole.frame) - int(truth.present.sum())
+    known, unknown = truth.present, left_out.total() + int((~truth.present).sum())
     if not known.any():
         raise TunelineError(f"{table.source}: {request.truth!r} is empty. Check --truth.")
     if unknown:

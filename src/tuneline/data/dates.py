@@ -1,97 +1,214 @@
-"""Dates and times, in any one spelling per column."""
+"""Dates, with or without a time. Values are days since 1970, by the clock on the wall."""
 
-import warnings
-from dataclasses import dataclass
+import math
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
-from pandas.tseries.api import guess_datetime_format
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from tuneline.arrays import Array, spread
-from tuneline.data.cells import Distinct
-from tuneline.data.numbers import Parsed
+from tuneline.arrays import Array
+from tuneline.data.amounts import read_clock
+from tuneline.data.cells import cell_text, is_gap, plain_number
 
-EPOCH = pd.Timestamp(0, unit="s")
-DAY = pd.Timedelta(days=1)
+SECONDS_A_DAY = 86_400
+EPOCH = date(1970, 1, 1).toordinal()
+# A spreadsheet that loses a date's format saves its count of days since 1900.
 SPREADSHEET_EPOCH = -25_569
-OFFSET = r"(\d:\d\d(?:\.\d+)?) ?(Z|UTC|[+-]\d\d(:?\d\d)?)$"
-# pandas guesses no format for two-digit years.
-SHORT_YEARS = [
-    f"{first}{mark}{second}{mark}%y{clock}"
-    for first, second in (("%m", "%d"), ("%d", "%m"), ("%d", "%b"))
-    for mark in "/-."
-    for clock in ("", " %H:%M", " %H:%M:%S")
-]
+SERIAL_NUMBERS = (10_000, 80_000)
+# As in POSIX, 69 is 1969 and 68 is 2068.
+FIRST_SHORT_YEAR = 69
+LONGEST_DATE = 64
+ISO = r"^[12]\d\d\d-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?$"
+TIME = re.compile(
+    r"(?:,? (?:at )?|t|:|_)"
+    r"(?P<clock>\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]\.?m\.?)?|\d\d? ?[ap]m)"
+    r" ?(?:[a-z]{1,4})? ?(?:(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?(?P<year> \d{4})?$"
+)
+COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:[t _]?([01]\d|2[0-3])([0-5]\d)([0-5]\d)?z?)?")
+NUMERIC = re.compile(r"(\d{1,4})([/.-]) ?(\d\d?)\2 ?(\d{1,4})\.?")
+YEAR_AND_MONTH = re.compile(r"(?P<y>[12]\d{3})[/m-](?P<m>\d\d)|(?P<m2>\d\d?)[/-](?P<y2>[12]\d{3})")
+QUARTER = re.compile(r"(?P<y>[12]\d{3})[ -]?q(?P<q>[1-4])|q(?P<q2>[1-4])[ /-]?(?P<y2>[12]\d{3})")
+EAST_ASIAN = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월](?: ?(\d\d?) ?[日일])?")
+# English, German, French, Spanish, Italian, Portuguese and Dutch. Three letters or more will do.
+MONTH_NAMES = (
+    "january januar janvier enero gennaio janeiro januari",
+    "february februar février febrero febbraio fevereiro februari",
+    "march märz mrz mars marzo março maart mrt",
+    "april avril abril aprile",
+    "may mai mayo maggio maio mei",
+    "june juni juin junio giugno junho",
+    "july juli juillet julio luglio julho",
+    "august août agosto augustus",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember décembre diciembre dicembre dezembro",
+)
+MONTHS = {
+    name[:length]: month
+    for month, names in enumerate(MONTH_NAMES, 1)
+    for name in names.split()
+    for length in range(3, len(name) + 1)
+}
+FILLERS = re.compile(r"st|nd|rd|th|er|of|de|(mon|tue|wed|thu|fri|sat|sun)[a-z]*")
+
+
+def _day(year: str, month: int | str, day: int | str) -> int | None:
+    if len(year) not in (2, 4) or len(str(day)) > 2:
+        return None
+    number = int(year)
+    if len(year) == 2:
+        number += 1900 if number >= FIRST_SHORT_YEAR else 2000
+    try:
+        return date(number, int(month), int(day)).toordinal() - EPOCH
+    except ValueError:
+        return None
+
+
+def _day_with_month_name(text: str) -> int | None:
+    words = [word for word in re.findall(r"[^\W\d_]+", text) if not FILLERS.fullmatch(word)]
+    numbers = re.findall(r"\d+", text)
+    if len(words) != 1 or words[0] not in MONTHS:
+        return None
+    month = MONTHS[words[0]]
+    if len(numbers) == 2:
+        day, year = numbers[::-1] if len(numbers[0]) == 4 else numbers
+        return _day(year, month, day)
+    # `Feb-21` is a month, and `Feb 21` is a day of no year.
+    if len(numbers) == 1 and (len(numbers[0]) == 4 or re.search(r"[-'/]\d\d$", text)):
+        return _day(numbers[0], month, 1)
+    return None
+
+
+def _day_in_one_order(text: str) -> int | None:
+    if found := EAST_ASIAN.fullmatch(text):
+        return _day(found[1], found[2], found[3] or 1)
+    if found := YEAR_AND_MONTH.fullmatch(text):
+        return _day(found["y"] or found["y2"], found["m"] or found["m2"], 1)
+    if found := QUARTER.fullmatch(text):
+        return _day(found["y"] or found["y2"], 3 * int(found["q"] or found["q2"]) - 2, 1)
+    return _day_with_month_name(text)
+
+
+@lru_cache(maxsize=1 << 14)
+def day_readings(text: str) -> tuple[str, dict[str, int]]:
+    """The separator, and the day for each order that fits. The order "" needs no choice."""
+    found = NUMERIC.fullmatch(text)
+    if found is None:
+        separator, days = "", {"": _day_in_one_order(text)}
+    else:
+        first, separator, second, third = found.groups()
+        if len(first) == 4:
+            days = {"": _day(first, second, third)}
+        else:
+            days = {"dmy": _day(third, second, first), "mdy": _day(third, first, second)}
+            days["ymd"] = _day(first, second, third) if len(third) == 2 else None
+    return separator, {order: day for order, day in days.items() if day is not None}
+
+
+def split_time(text: str) -> tuple[str, float, float]:
+    """The text of the day, the seconds into it, and the zone's offset in seconds."""
+    text = " ".join(text.lower().split())
+    if compact := COMPACT.fullmatch(text):
+        hours, minutes, seconds = (int(one or 0) for one in compact.groups()[3:])
+        return "-".join(compact.groups()[:3]), hours * 3600 + minutes * 60 + seconds, 0
+    time = TIME.search(text)
+    clock = time and read_clock(time["clock"])
+    if not time or not clock or clock.value > SECONDS_A_DAY:
+        return text, 0, 0
+    offset = int(time["hours"] or 0) * 3600 + int(time["minutes"] or 0) * 60
+    day = text[: time.start()] + (time["year"] or "")
+    return day, clock.value, -offset if time["sign"] == "-" else offset
 
 
 @dataclass(frozen=True)
-class ParsedDates(Parsed):
-    """Values are days since 1970. `day_first` is None if the cells do not show the order."""
+class DateFormat:
+    # For each separator that training had, "dmy", "mdy" or "ymd". The key "" is for any other.
+    orders: dict[str, str] = field(default_factory=dict)
+    # The user's own strftime pattern, which is tried first.
+    pattern: str | None = None
+    # Whether to read the instant in UTC, for putting rows in order.
+    instants: bool = False
 
-    day_first: bool | None = None
-    ambiguous: bool = False
+    def _moment(self, moment: date) -> float:
+        seconds = (moment.toordinal() - EPOCH) * float(SECONDS_A_DAY)
+        if isinstance(moment, datetime):
+            seconds += moment.hour * 3600 + moment.minute * 60 + moment.second
+            seconds += moment.microsecond / 1e6
+            if self.instants and (offset := moment.utcoffset()):
+                seconds -= offset.total_seconds()
+        return seconds / SECONDS_A_DAY
 
+    def _day(self, text: str) -> int | None:
+        separator, days = day_readings(text)
+        if "" in days or not days:
+            return days.get("")
+        order = self.orders.get(separator, self.orders.get("", "dmy" if separator == "." else ""))
+        if order in days:
+            return days[order]
+        # The file was saved another way. A cell that fits both of the usual orders is a stray.
+        found = {days[one] for one in ("dmy", "mdy") if one in days}
+        return found.pop() if len(found) == 1 else None
 
-def _days(stamps: pd.Series) -> Array:
-    return np.asarray(((stamps.dt.tz_localize(None) - EPOCH) / DAY).to_numpy(np.float64))
+    def cell(self, cell: object, saved_as: str) -> float | None:
+        if isinstance(cell, np.datetime64):
+            cell = pd.Timestamp(cell)
+        if isinstance(cell, date) and not pd.isna(cell):
+            return self._moment(cell)
+        text = cell_text(cell)
+        if is_gap(text):
+            return math.nan
+        if len(text) > LONGEST_DATE:
+            return None
+        if self.pattern:
+            with suppress(ValueError):
+                return self._moment(datetime.strptime(text, self.pattern))
+        day_text, seconds, offset = split_time(text)
+        if (day := self._day(day_text)) is not None:
+            seconds -= offset if self.instants else 0
+            return (day * SECONDS_A_DAY + seconds) / SECONDS_A_DAY
+        number = plain_number(text.replace(",", "."))
+        if number and SERIAL_NUMBERS[0] < number < SERIAL_NUMBERS[1]:
+            return number + SPREADSHEET_EPOCH
+        return None
 
+    def plain(self, cells: pd.Series) -> tuple[Array, Array]:
+        if cells.dtype.kind == "M":
+            return self._stamps(pa.array(cells)), np.zeros(len(cells), bool)
+        if isinstance(cells.dtype, pd.StringDtype) and not self.pattern:
+            text = pa.array(cells)
+            is_iso = pc.match_substring_regex(text, ISO).fill_null(False)
+            with suppress(pa.ArrowInvalid):
+                stamps = pc.cast(pc.if_else(is_iso, text, None), pa.timestamp("us"))
+                return self._stamps(stamps), ~np.array(is_iso)
+        return np.full(len(cells), np.nan), np.ones(len(cells), bool)
 
-def _read(text: pd.Series, layout: str) -> Array:
-    return _days(pd.to_datetime(text, format=layout, errors="coerce", utc=True))
-
-
-def _layouts(sample: pd.Series) -> list[str]:
-    sample = sample[sample.str.fullmatch(r".{0,20}\d.{0,30}") & (sample.str.len() >= 6)]
-    if sample.str.match(r"\d{4}-\d\d").any():
-        return ["ISO8601"]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        guesses = [guess_datetime_format(one, first) for one in sample for first in (False, True)]
-    layouts = [one for one in guesses if one and "%Y" in one and one.count("%") > 1]
-    layouts = [one for one in layouts if not one.startswith("%Y") or "%d" not in one[:5]]
-    if sample.str.match(r"\d\d?[/.-]\w{1,3}[/.-]\d\d( |$)").any():
-        layouts += SHORT_YEARS
-    return list(dict.fromkeys(layouts))
-
-
-def _puts_day_first(layout: str) -> bool | None:
-    return {"%d": True, "%m": False}.get(layout[:2]) if "%m" in layout and "%d" in layout else None
-
-
-def parse_dates(cells: pd.Series, day_first: bool = False, instants: bool = False) -> ParsedDates:
-    """Read the clock on the wall or, for ordering rows, `instants` in UTC."""
-    if cells.dtype.kind == "M":
-        stamps = pd.to_datetime(cells, utc=True) if instants else cells
-        return ParsedDates(_days(stamps), np.zeros(len(cells), bool))
-    distinct = Distinct.of(cells)
-    gaps = distinct.gaps
-    text = distinct.text if instants else distinct.text.str.replace(OFFSET, r"\1", regex=True)
-    written = text[~gaps]
-    sample = written.iloc[spread(len(written), 8)]
-    layouts = [one for one in _layouts(sample) if not np.isnan(_read(sample, one)).all()]
-    readings = {layout: _read(text, layout) for layout in layouts}
-    unread = {layout: int(np.isnan(days).sum()) for layout, days in readings.items()}
-    best = [layout for layout in layouts if unread[layout] == min(unread.values())]
-    orders = set(map(_puts_day_first, best))
-    days = np.full(len(text), np.nan)
-    if best:
-        # Dates with dots put the day first everywhere.
-        preferred = day_first or best[0][2] == "."
-        days = readings[max(best, key=lambda layout: _puts_day_first(layout) == preferred)]
-    ambiguous = {True, False} <= orders and best[0][2] != "."
-    found = next(iter(orders)) if len(orders) == 1 else None
-    strays = np.isnan(days) & ~gaps
-    return ParsedDates(days[distinct.codes], strays[distinct.codes], found, ambiguous)
-
-
-def from_serial_numbers(numbers: Array) -> Array:
-    """Spreadsheets that lose a date's format save its count of days since 1900."""
-    return np.where((numbers > 10_000) & (numbers < 80_000), numbers + SPREADSHEET_EPOCH, np.nan)
+    def _stamps(self, stamps: pa.Array) -> Array:
+        if getattr(stamps.type, "tz", None) and not self.instants:
+            stamps = pc.local_timestamp(stamps)
+        ticks = stamps.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
+        return np.asarray(np.array(ticks.cast(pa.float64(), safe=False)) / 1e6 / SECONDS_A_DAY)
 
 
 def calendar_features(days: Array) -> Array:
-    """The columns that `dataset.CALENDAR` names."""
-    distinct, codes = np.unique(days, return_inverse=True)
-    when = pd.to_datetime(np.round(distinct * 86_400), unit="s")
-    parts = [distinct, when.month, when.day, when.day_of_week, when.day_of_year, distinct % 1 * 24]
-    return np.column_stack(parts).astype(np.float32)[codes]
+    """The columns that `schema.CALENDAR` names."""
+    known = np.isfinite(days)
+    whole = np.round(np.where(known, days, 0) * SECONDS_A_DAY).astype(np.int64) // SECONDS_A_DAY
+    dates = whole.view("datetime64[D]")
+    months, years = dates.astype("datetime64[M]"), dates.astype("datetime64[Y]")
+    features = np.empty((len(days), 6), np.float32)
+    features[:, 0] = days
+    features[:, 1] = months.view(np.int64) % 12 + 1
+    features[:, 2] = (dates - months).view(np.int64) + 1
+    # 1 January 1970 was a Thursday.
+    features[:, 3] = (whole + 3) % 7
+    features[:, 4] = (dates - years).view(np.int64) + 1
+    features[:, 5] = days % 1 * 24
+    features[~known] = np.nan
+    return features

@@ -1,6 +1,9 @@
-"""Numbers as people write them: `1,234.50`, `1.234,5`, `$1,200`, `12%`, `(35)`, `70 kg`."""
+"""A number column's format, and reading cells in it. A cell's value depends on no other cell."""
 
+import math
 from dataclasses import dataclass
+from datetime import timedelta
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -8,109 +11,137 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tuneline.arrays import Array
-from tuneline.data.cells import Distinct, is_text
+from tuneline.data.amounts import Amount, read_amount
+from tuneline.data.cells import cell_text, is_gap
+from tuneline.data.units import conversion
+from tuneline.io.table import WORKBOOK
 
-DECORATION = '[$€£¥₹%" ]'
-PLAIN = r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)"
+PLAIN = r"^-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?$"
+DOUBTFUL_POINT = r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"
+WORDS = {"inf": math.inf, "+inf": math.inf, "infinity": math.inf}
+WORDS |= {"-inf": -math.inf, "-infinity": -math.inf}
+# A value this many times outside training's usual range is on another scale.
+FAR = 10
+NEAR = 2
 
 
-def _spelled(decimal: str, thousands: str) -> str:
-    grouped = rf"[1-9]\d{{0,2}}(([{thousands}]\d\d)*([{thousands}]\d{{3}})+)"
-    return rf"[+-]?(({grouped}|\d+)([{decimal}]\d*)?|[{decimal}]\d+)(e[+-]?\d+)?"
-
-
-WITH_POINT, WITH_COMMA = _spelled(".", ",'’"), _spelled(",", ".'’")
+def plain_numbers(cells: pd.Series) -> tuple[Array, Array]:
+    """The values of the cells that are numbers as programs write them, and which cells are not."""
+    none = np.zeros(len(cells), bool)
+    if cells.dtype.kind in "fiu":
+        return cells.to_numpy(np.float64, na_value=np.nan, copy=True), none
+    if not isinstance(cells.dtype, pd.StringDtype):
+        return np.full(len(cells), np.nan), ~none
+    text = pa.array(cells)
+    is_empty = pc.is_in(text, pa.array(["", "NA"], text.type))
+    if pc.any(is_empty).as_py():
+        text = pc.if_else(is_empty, None, text)
+    try:
+        # A cast that fails is slow, so try a few cells first.
+        pc.cast(text[:20], pa.float64())
+        return np.array(pc.cast(text, pa.float64())), none
+    except pa.ArrowInvalid:
+        is_plain = pc.match_substring_regex(text, PLAIN)
+        values = pc.cast(pc.if_else(is_plain, text, None), pa.float64())
+        return np.array(values), ~np.array(is_plain.fill_null(True))
 
 
 @dataclass(frozen=True)
-class Parsed:
-    """NaN marks the gaps, and the strays: cells that are neither a value nor a known gap."""
+class NumberFormat:
+    # The decimal mark, if training showed one, and the mark that it put between thousands.
+    decimal: str = ""
+    grouping: str = ""
+    currency: str = ""
+    # None in a model of 0.2.0 or earlier, which ignored whatever followed a number.
+    unit: str | None = ""
+    # The usual range of the values that are not 0, without their signs.
+    low: float = 0.0
+    high: float = math.inf
+    # Whether values are whole, and whether many have three decimals or more.
+    whole: bool = False
+    fine: bool = False
+    # Whether values lie within 1, so that `45%` is 0.45.
+    fractions: bool = False
+    # Whether `12:30` is minutes and seconds.
+    minutes_first: bool = False
 
-    values: Array
-    strays: Array
+    def _fits(self, value: float, slack: float) -> bool:
+        return self.low / slack <= abs(value) <= self.high * slack
 
+    def _groups(self, amount: Amount, saved_as: str) -> bool:
+        """Whether the mark in `1,234` or `1.234` stands between thousands."""
+        mark, small = amount.doubtful, amount.value * amount.magnitude
+        if mark in (self.decimal, self.grouping):
+            return mark == self.grouping
+        if self.high == math.inf:
+            return (mark == ".") == (saved_as == ";")
+        # Training had no such mark, so its digits and its range decide.
+        groups = not self.fine and (mark == "," or self.decimal == ",")
+        usual, other = (small * 1000, small) if groups else (small, small * 1000)
+        if self._fits(other, NEAR) and not self._fits(usual, FAR):
+            return not groups
+        return groups
 
-def _bare(text: pd.Series) -> pd.Series:
-    text = text.str.normalize("NFKC").str.lower().str.replace("\u2212", "-")
-    text = text.str.replace(r"(\d) (\d{3})", r"\1'\2", regex=True)
-    text = text.str.replace(r"(\d) (\d{3})", r"\1'\2", regex=True)
-    # Spaces between other digits stay, so that `1 2` is no number.
-    text = text.str.replace(r"(\d) +(\d)", r"\1_\2", regex=True)
-    text = text.str.replace(DECORATION, "", regex=True)
-    return text.str.replace(r"^\((.*)\)$", r"-\1", regex=True)
+    def _bare(self, value: float, saved_as: str) -> float:
+        """A workbook stores 12% as 0.12, and pandas keeps it so."""
+        if self.unit != "%" or not value:
+            return value
+        high = 100 / NEAR if self.high == math.inf else self.high
+        fits_as_it_is = abs(value) >= self.low / FAR and (not self.whole or value % 1 == 0)
+        if abs(value) * 100 <= high * NEAR and (saved_as == WORKBOOK or not fits_as_it_is):
+            return value * 100
+        return value
 
-
-def _without_shared_unit(text: pd.Series) -> pd.Series:
-    """Strip a unit such as `kg`, if every number in the column that has one has the same."""
-    units = text.str.extract(r"^[+-]?[\d.,']*\d([^\d\s.,'_+-][^\d]{0,9})$")[0].dropna()
-    if len(units) > len(text) / 2 and units.nunique() == 1:
-        return text.str.removesuffix(units.iloc[0])
-    return text
-
-
-def _votes(text: pd.Series) -> int:
-    """Spellings that only a decimal comma explains, less those that only a point does."""
-    return int(text.str.fullmatch(WITH_COMMA).sum() - text.str.fullmatch(WITH_POINT).sum())
-
-
-def uses_decimal_comma(frame: pd.DataFrame, delimiter: str | None, comma_before: bool) -> bool:
-    columns = [cells for _, cells in frame.head(max(20, 20_000 // frame.shape[1])).items()]
-    texts = [cells.astype("str") for cells in columns if is_text(cells)]
-    if not texts:
-        return False
-    text = _bare(pd.concat(texts).dropna().drop_duplicates())
-    votes = _votes(text)
-    if votes or (comma_before and delimiter != ","):
-        return votes >= 0
-    # With no proof either way, `1.234` is a decimal, and `1,234` is one only among semicolons.
-    return delimiter == ";" and bool(text.str.fullmatch(r"-?\d+,\d{3}").any())
-
-
-def _plain_numbers(cells: pd.Series) -> Array | None:
-    """The quick way, for a column of nothing but plain numbers and the usual gaps."""
-    text = pa.array(cells)
-    try:
-        if not pa.types.is_large_string(text.type):
+    def value_of(self, amount: Amount, saved_as: str) -> float | None:
+        """None for an amount in another currency, or in a unit that does not convert."""
+        value, unit, magnitude = amount.value, amount.unit, amount.magnitude
+        if amount.doubtful and self._groups(amount, saved_as):
+            value = float(round(value * 1000))
+        if amount.currency and self.currency and amount.currency != self.currency:
             return None
-        pc.cast(pc.filter(text[:20], pc.invert(_is_gap(text[:20]))), pa.float64())
-        gaps = _is_gap(text)
-        text = pc.if_else(gaps, None, text) if pc.any(gaps).as_py() else text
-        return np.asarray(pc.cast(text, pa.float64()).to_numpy(zero_copy_only=False))
-    except pa.ArrowInvalid:
-        return None
+        if amount.fields == 2 and self.minutes_first:
+            value /= 60
+        if unit == "%" and not self.unit:
+            return value / 100 if self.fractions else value
+        if self.unit is None:
+            return value
+        # Among lengths or durations, `5 m` is no five million.
+        is_word_alone = amount.word and not unit and not amount.currency
+        if is_word_alone and conversion(amount.word.lower(), self.unit) is not None:
+            unit, magnitude = amount.word.lower(), 1.0
+        if not unit:
+            return _scaled(value, magnitude) if amount.word else self._bare(value, saved_as)
+        factor = conversion(unit, self.unit)
+        return None if factor is None else _scaled(value, magnitude) * factor
+
+    def cell(self, cell: object, saved_as: str) -> float | None:
+        """NaN for a missing value, and None for a stray: a cell that is no such number."""
+        if isinstance(cell, bool | np.bool_):
+            return None
+        if isinstance(cell, float | int | np.floating | np.integer | Decimal):
+            return self._bare(float(cell), saved_as)
+        if isinstance(cell, timedelta):
+            return cell.total_seconds() * (conversion("s", self.unit or "s") or 1.0)
+        text = cell_text(cell)
+        if is_gap(text):
+            return math.nan
+        if text.isdecimal():
+            return self._bare(float(text), saved_as)
+        amount = read_amount(text)
+        return WORDS.get(text.lower()) if amount is None else self.value_of(amount, saved_as)
+
+    def plain(self, cells: pd.Series) -> tuple[Array, Array]:
+        """The values that need no `cell`, and which cells do."""
+        if self.unit == "%":
+            return np.full(len(cells), np.nan), np.ones(len(cells), bool)
+        values, others = plain_numbers(cells)
+        if self.decimal != "." and isinstance(cells.dtype, pd.StringDtype):
+            text = pa.array(cells)
+            if pc.any(pc.match_substring(text, ".")).as_py():
+                others |= np.array(pc.match_substring_regex(text, DOUBTFUL_POINT).fill_null(False))
+        return values, others
 
 
-def _is_gap(text: pa.Array) -> pa.Array:
-    return pc.is_in(text, pa.array(["", "NA"], pa.large_string()))
-
-
-def has_percent_signs(cells: pd.Series) -> bool:
-    return is_text(cells) and bool(cells.astype("str").str.endswith("%").any())
-
-
-def parse_numbers(cells: pd.Series, decimal_comma: bool) -> Parsed:
-    no_strays = np.zeros(len(cells), bool)
-    if cells.dtype.kind in "fiu":
-        return Parsed(cells.to_numpy(np.float64, na_value=np.nan), no_strays)
-    if cells.dtype.kind == "m":
-        return Parsed(cells.dt.total_seconds().to_numpy(), no_strays)
-    cells = cells.astype("str")
-    if not decimal_comma and (plain := _plain_numbers(cells)) is not None:
-        return Parsed(plain, no_strays)
-
-    distinct = Distinct.of(cells)
-    gaps = distinct.gaps
-    if not distinct.text.str.contains(r"[0-9]|(?i:inf)").any():
-        return Parsed(np.full(len(cells), np.nan), ~gaps[distinct.codes])
-    text = _bare(distinct.text)
-    if not text.str.fullmatch(f"{WITH_POINT}|{WITH_COMMA}").any():
-        text = _without_shared_unit(text.mask(gaps).dropna()).reindex(text.index, fill_value="")
-    votes = _votes(text)
-    comma = votes > 0 if votes else decimal_comma
-    spelled = text.str.fullmatch(WITH_COMMA if comma else WITH_POINT)
-    ungrouped = text.str.replace("[.'’]" if comma else "[,'’]", "", regex=True)
-    text = text.mask(spelled, ungrouped.str.replace(",", "."))
-    valid = text.str.fullmatch(PLAIN).to_numpy()
-    values = np.full(len(text), np.nan)
-    values[valid] = text[valid].astype("float64[pyarrow]").to_numpy(np.float64)
-    return Parsed(values[distinct.codes], (~valid & ~gaps)[distinct.codes])
+def _scaled(value: float, magnitude: float) -> float:
+    """In decimal, so that `1.1k` is exactly 1100."""
+    return value if magnitude == 1 else float(Decimal(repr(value)) * Decimal(magnitude))

@@ -8,8 +8,7 @@ import pandas as pd
 
 from tuneline.arrays import Array, spread
 from tuneline.data.cells import Distinct
-from tuneline.data.numbers import parse_numbers
-from tuneline.data.reader import Table
+from tuneline.data.number_format import lenient_numbers
 from tuneline.hashing import scramble
 
 # A row is expected this often, if the columns are independent, before its repeats are natural.
@@ -22,25 +21,28 @@ FEWEST_DISTINCT_ROWS = 30
 def text_keys(labels: Distinct) -> Array:
     """A hash of each row's label that is the same in every version, file and row order."""
     digests = (
-        hashlib.blake2b(label.lower().encode(), digest_size=8).digest()
-        for label in labels.text.tolist()
+        hashlib.blake2b(label.lower().encode(), digest_size=8).digest() for label in labels.text
     )
     return np.frombuffer(b"".join(digests), "<u8")[labels.codes]
 
 
-def comparable_values(table: Table, name: str) -> Array:
+def comparable_values(cells: pd.Series) -> Array:
     """Numbers that are equal where the column's cells mean the same."""
-    cells = table.frame[name]
-    if not parse_numbers(cells.iloc[spread(len(cells), 20)], table.decimal_comma).strays.all():
-        numbers = parse_numbers(cells, table.decimal_comma)
-        values, strays = np.nan_to_num(numbers.values, nan=np.inf) + 0.0, numbers.strays
-    else:
+    if lenient_numbers(cells.iloc[spread(len(cells), 20)]).strays.all():
         values, strays = np.zeros(len(cells)), np.ones(len(cells), bool)
+    else:
+        numbers = lenient_numbers(cells)
+        values, strays = np.nan_to_num(numbers.values, nan=np.inf) + 0.0, numbers.strays
     if strays.any():
-        words = Distinct.of(cells[strays]).merged()
+        words = Distinct.of(cells if strays.all() else cells[strays]).merged()
         gaps = words.gaps[words.codes]
         values[strays] = np.where(gaps, np.inf, text_keys(words) >> np.uint64(11))
     return np.asarray(values)
+
+
+def value_codes(values: Array) -> Array:
+    codes, distinct = pd.factorize(values, use_na_sentinel=False)
+    return np.asarray(codes.astype(np.min_scalar_type(len(distinct))))
 
 
 def _firsts(values: Array) -> Array:
@@ -63,10 +65,12 @@ def _pasted_copies(identity: Array) -> Array:
 
 
 def first_copies(columns: Iterable[Array], target: Array | None, grouped: bool) -> Array:
-    """For each row, the first row that it copies. Natural repeats are not copies."""
+    """For each row, the first row that it copies. Natural repeats are not copies.
+
+    Each column is given as its `value_codes`.
+    """
     identity, log_chance = np.zeros(1, np.uint64), np.zeros(1)
-    for values in columns:
-        codes, _ = pd.factorize(values, use_na_sentinel=False)
+    for codes in columns:
         identity = scramble(identity + codes.astype(np.uint64), 0)
         log_chance = log_chance + np.log(np.bincount(codes) / len(codes))[codes]
     rows, firsts = np.arange(len(identity)), _firsts(identity)

@@ -17,16 +17,22 @@ class Column:
     """How one column of the table becomes numbers."""
 
     name: str
-    kind: Literal["number", "category", "date"]
+    # A key of `kinds.KINDS`.
+    kind: str
     categories: list[str] = field(default_factory=list)
-    # Words that stood for gaps among the training numbers or dates.
+    # Words that stood for missing values among the training numbers or dates.
     gap_words: list[str] = field(default_factory=list)
-    day_first: bool = False
     # Numbers that float32 would blur are shifted and scaled into its range.
     centre: float = 0.0
     scale: float = 1.0
-    # A workbook stores the 12% of its CSV export as 0.12, so remember which training saw.
-    share: Literal["percent", "fraction"] | None = field(default=None, compare=False)
+    # How training wrote its cells: the fields of the kind's own format.
+    format: dict[str, Any] = field(default_factory=dict, compare=False)
+    # Cells that the user has declared to be missing values.
+    missing: list[str] = field(default_factory=list)
+    # To tell when new rows have lost the column: the share of training rows that had a value,
+    # and the share of the target's variance that the column explains alone.
+    filled: float = field(default=0.0, compare=False)
+    strength: float = field(default=0.0, compare=False)
 
     @property
     def width(self) -> int:
@@ -44,6 +50,21 @@ def _type_in_csv(classes: list[str]) -> LabelType:
     return "int" if all(label.lstrip("+-").isdigit() for label in classes) else "float"
 
 
+def _with_formats(stored: dict[str, Any]) -> dict[str, Any]:
+    """Up to 0.2.0 a schema had one decimal mark, and no column had a unit or a range."""
+    schema, columns = dict(stored), []
+    decimal = "," if schema.pop("decimal_comma") else "."
+    for column in map(dict, stored["columns"]):
+        day_first, share = column.pop("day_first", False), column.pop("share", None)
+        if column["kind"] == "date":
+            column["format"] = {"orders": {".": "dmy", "": "dmy" if day_first else "mdy"}}
+        elif column["kind"] == "number":
+            unit = "%" if share == "percent" else None
+            column["format"] = {"decimal": decimal, "unit": unit, "fractions": share == "fraction"}
+        columns.append(column)
+    return schema | {"columns": columns, "encoding": "cp1252"}
+
+
 @dataclass(frozen=True)
 class Schema:
     columns: list[Column]
@@ -51,12 +72,15 @@ class Schema:
     # As written in the table. Empty for regression. Of two, the second is the positive one.
     classes: list[str]
     id: str | None
-    decimal_comma: bool
+    # Of the training table, if it was a text file.
+    encoding: str | None = None
     # The type of a target that came typed. For text, it follows from the classes.
     label_type: LabelType | None = None
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
+        if "decimal_comma" in stored:
+            stored = _with_formats(stored)
         return replace(cls(**stored), columns=[Column(**column) for column in stored["columns"]])
 
     def labels(self) -> Array:

@@ -79,3 +79,31 @@ def time_split(row_groups: Array, times: Array, test_size: float, folds: int) ->
             "split.group to null. To predict new groups, set split.time to null."
         )
     return dealt.astype(np.int16)
+
+
+def without_gap(
+    row_groups: Array, times: Array, fold_ids: Array, test_start: float, gap: float, folds: int
+) -> Array:
+    """Leave out the rows in the gap before the test period, and cut the rest into folds anew."""
+    before = (fold_ids != TEST) & (times < test_start - gap)
+    if len(np.unique(times[before])) < 3:
+        raise _gap_too_long(gap)
+    fold_ids = np.where(fold_ids == TEST, TEST, UNUSED).astype(np.int16)
+    fold_ids[before] = time_split(row_groups[before], times[before], 0.0, folds)
+    return fold_ids
+
+
+def _gap_too_long(gap: float) -> TunelineError:
+    return TunelineError(
+        f"split.gap: a gap of {gap:g} leaves the first period nothing to train on. "
+        "Shorten it, use fewer folds, or add earlier rows."
+    )
+
+
+def first_folds(times: Array, fold_ids: Array, gap: float) -> Array:
+    """For each training row, the first fold that begins more than `gap` after it."""
+    starts = np.array([times[fold_ids == fold].min() for fold in range(fold_ids.max() + 1)])
+    firsts = np.searchsorted(starts - gap, times, side="right").astype(np.int16)
+    if firsts.min() > 0:
+        raise _gap_too_long(gap)
+    return firsts

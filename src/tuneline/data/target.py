@@ -1,5 +1,6 @@
 """Reading the target: the task, the classes, and which class is positive."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,19 +8,26 @@ import numpy as np
 import pandas as pd
 
 from tuneline.arrays import Array
-from tuneline.data.cells import Distinct, Vocabulary, spelling_key
-from tuneline.data.numbers import parse_numbers
-from tuneline.data.reader import Table
+from tuneline.data.cells import TRUTH, Distinct, Vocabulary, is_gap, spelling_key
+from tuneline.data.kinds.number import has_leading_zeros
+from tuneline.data.number_format import lenient_numbers, own_numbers, sampled_amounts
+from tuneline.data.numbers import NumberFormat
+from tuneline.data.parsing import parse
 from tuneline.data.schema import LabelType
-from tuneline.errors import TunelineError, choices, listed
-from tuneline.params import bad_param
+from tuneline.errors import TunelineError, choices, counted, listed
+from tuneline.io.table import Table
 
 MOST_CLASSES = 1000
 MOST_INTEGER_CLASSES = 10
+# More labels than this are amounts if they look it, and no classes if few rows share each.
+MANY_LABELS = 20
+FEWEST_COUNTS = 5
 LARGEST_TARGET = 1e75
-# Among words, `NA` and `None` are labels. These never are.
-NO_LABEL = ("", "?", "#n/a")
+NEVER_A_LABEL = ("", "?", "#n/a")
+# Beside words such as `Mild` and `Severe`, these are labels too.
+MAY_BE_A_LABEL = ("none", "missing", "-", "--", "nat")
 POSITIVE_WORDS = ("yes", "true", "1", "y", "t", "positive", "pos", "+1")
+INITIALS = {"y": "yes", "n": "no", "t": "true", "f": "false"}
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,8 @@ class Target:
 
     values: Array
     classes: list[str]
+    # Of a numeric target, for reading it in a second file.
+    format: NumberFormat | None = None
 
     @property
     def present(self) -> Array:
@@ -47,65 +57,149 @@ def label_type(cells: pd.Series, is_typed: bool) -> LabelType | None:
     return types.get(found, "str" if is_typed else None)
 
 
-def read_numbers(table: Table, name: str) -> Target:
-    parsed = parse_numbers(table.frame[name], table.decimal_comma)
+def read_numbers(
+    table: Table, name: str, decimal: str | None = None, like: NumberFormat | None = None
+) -> Target:
+    if like:
+        written, parsed = like, parse(table.frame[name], like, table.saved_as)
+    else:
+        written, parsed = own_numbers(table, name, decimal)
     unusable = parsed.strays | (np.isfinite(parsed.values) & (abs(parsed.values) > LARGEST_TARGET))
     if unusable.any():
         row = int(unusable.argmax())
+        unit = f" in {unit}" if (unit := written.unit or written.currency.upper()) else ""
         raise TunelineError(
-            f"{table.where(row, name)}: {table.frame[name].iloc[row]!r} is not a number within "
-            f"±{LARGEST_TARGET:g}, as regression needs. Mend it, or leave it empty. "
-            "If the column holds labels, set data.task: classification."
+            f"{table.where(row, name)}: {str(table.frame[name].iloc[row])!r} is not a number{unit} "
+            f"within ±{LARGEST_TARGET:g}, as regression needs. Mend it, leave it empty, or list "
+            "it as `missing` in data.formats. If the column holds labels, set data.task: "
+            "classification."
         )
-    return Target(parsed.values, [])
+    return Target(parsed.values, [], written)
+
+
+def _merged_labels(cells: pd.Series) -> Distinct:
+    """`Y` beside `Yes` is one class, and so are `1` and `true` where all labels say yes or no."""
+    distinct = Distinct.of(cells)
+    keys = list(map(spelling_key, distinct.text))
+    written = {key for key in keys if not is_gap(key)}
+    if written <= TRUTH.keys() and written & set(INITIALS.values()):
+        return distinct.merged([str(TRUTH.get(key, key)) for key in keys])
+    return distinct.merged([INITIALS[key] if INITIALS.get(key) in written else key for key in keys])
+
+
+def _are_labels(texts: list[str], known: Sequence[str]) -> Array:
+    """Which spellings are labels. `NA` and `None` are, among labels of their own sort."""
+    others = [text for text in {*texts, *known} if not is_gap(text)]
+    numbers = lenient_numbers(pd.Series(others, dtype="str"))
+    if not numbers.strays.any():
+        return np.isfinite(lenient_numbers(pd.Series(texts, dtype="str")).values)
+    words: Sequence[str] = MAY_BE_A_LABEL
+    if len(others) == 1:
+        return np.array([text.lower() not in NEVER_A_LABEL for text in texts])
+    if all(spelling_key(text) in TRUTH for text in others):
+        words = ()
+    elif (
+        all(re.fullmatch("[A-Z]{2,5}", text) for text in others) and len(min(others, key=len)) == 2
+    ):
+        words = (*words, "na")
+    return np.array([not is_gap(text) or text.lower() in words for text in texts])
 
 
 def read_labels(table: Table, name: str, known: Sequence[str] = ()) -> Target:
     """Known classes keep their places, and new ones follow in order."""
-    cells = table.frame[name]
-    labels = Distinct.of(cells).merged()
-    numbers = parse_numbers(labels.text, table.decimal_comma)
-    known_are_words = parse_numbers(pd.Series(known, dtype="str"), False).strays.any()
-    sort_keys: pd.Series
-    if numbers.strays.any() or known_are_words:
-        usable, sort_keys = ~labels.text.str.lower().isin(NO_LABEL), spelling_key(labels.text)
-    else:
-        sort_keys = pd.Series(numbers.values)
-        usable = sort_keys.abs() < np.inf
-    places = np.full(len(usable), -1.0)
-    if known:
-        places[:] = Vocabulary(known).places(labels.text)
-    new = sort_keys[usable & (places < 0)].sort_values().index
+    labels = _merged_labels(table.frame[name])
+    texts, vocabulary = labels.text, Vocabulary(known)
+    usable = _are_labels(texts, known)
+    places = np.array([vocabulary.place(text) for text in texts], np.float64)
+    usable |= np.array([text in known for text in texts])
+    new = np.flatnonzero(usable & (places < 0)).tolist()
     if len(known) + len(new) > MOST_CLASSES:
         raise TunelineError(
             f"{table.source}: {name!r} has {len(new):,} different labels, and the limit is "
             f"{MOST_CLASSES:,}. Check that it is the target, or merge its rare labels."
         )
+    numbers = lenient_numbers(pd.Series(texts, dtype="str"))
+    if numbers.strays.any():
+        new.sort(key=lambda place: spelling_key(texts[place]))
+    else:
+        new.sort(key=lambda place: numbers.values[place])
     places[new] = len(known) + np.arange(len(new))
     places[~usable] = np.nan
-    return Target(places[labels.codes], [*known, *labels.text[new]])
+    return Target(places[labels.codes], [*known, *(texts[place] for place in new)])
 
 
-def read_target(table: Table, name: str, task: str) -> Target:
-    if task == "auto":
-        parsed = parse_numbers(table.frame[name], table.decimal_comma)
-        numbers = np.unique(parsed.values[np.isfinite(parsed.values)])
-        # A few words among many numbers are typing errors, which read_numbers will name.
-        words = table.frame[name][parsed.strays].nunique()
-        most = 2 if (numbers % 1).any() and not words else MOST_INTEGER_CLASSES
-        is_numeric = len(numbers) > max(most, 2 * words)
-        task = "regression" if is_numeric else "classification"
-    return read_numbers(table, name) if task == "regression" else read_labels(table, name)
+def are_counts(values: Array) -> bool:
+    """Whole numbers from 0 that peak early and thin out, as visits do and classes do not."""
+    distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+    if (
+        len(distinct) < FEWEST_COUNTS
+        or (distinct[:FEWEST_COUNTS] != np.arange(FEWEST_COUNTS)).any()
+    ):
+        return False
+    peak = int(counts.argmax())
+    rises, noise = np.diff(counts), 2 * np.sqrt(counts[1:] + counts[:-1])
+    has_one_peak = (rises[peak:] <= noise[peak:]).all() and (rises[:peak] >= -noise[:peak]).all()
+    return bool(has_one_peak and peak < len(counts) / 2 and counts[-1] < counts[peak] / 4)
+
+
+def guessed_task(table: Table, name: str, counts_are_numbers: bool = True) -> str:
+    distinct = Distinct.of(table.frame[name])
+    parsed = lenient_numbers(distinct.cells)
+    numbers = np.unique(parsed.values[np.isfinite(parsed.values)])
+    # A few words among many numbers are typing errors, which read_numbers will name.
+    words = int(parsed.strays.sum())
+    most = 2 if (numbers % 1).any() and not words else MOST_INTEGER_CLASSES
+    if has_leading_zeros(distinct) and len(distinct.codes) > MANY_LABELS * len(numbers):
+        return "classification"
+    if len(numbers) > max(most, 2 * words):
+        return "regression"
+    if counts_are_numbers and not words and are_counts(parsed.values[distinct.codes]):
+        return "regression"
+    if len(distinct.counts) > MANY_LABELS:
+        amounts = sampled_amounts(distinct, 200)
+        if len({one.value for _, one, _ in amounts}) > max(
+            MANY_LABELS, len(distinct.sample(200)) / 2
+        ):
+            return "regression"
+        has_digits = np.mean([bool(re.search(r"\d", text)) for text in distinct.text]) > 0.9
+        if has_digits and np.median(distinct.counts) <= 2 and len(distinct.counts) <= MOST_CLASSES:
+            raise TunelineError(
+                f"{table.source}: {name!r} has {len(distinct.counts):,} different values, such as "
+                f"{listed(distinct.text, 3)}, and they are not read as numbers. Write them as "
+                "plain numbers or, if they are labels, set data.task: classification."
+            )
+    return "classification"
+
+
+def refuse_missing_code(table: Table, name: str, target: Target) -> None:
+    """A value that recurs far from all others, such as -200, stands for a missing one."""
+    values, counts = np.unique(target.values[target.present], return_counts=True)
+    if len(values) <= MOST_INTEGER_CLASSES:
+        return
+    for end, rest in ((0, values[1:]), (-1, values[:-1])):
+        code, distance = values[end], abs(values[end] - rest[end])
+        if code % 1 or counts[end] < max(3, counts.sum() / 500):
+            continue
+        is_only_negative = code < 0 <= rest[0] and distance > 3 * np.median(np.diff(rest[:20]))
+        is_nines = re.fullmatch(r"-?9{2,}[89]?", f"{code:.0f}") is not None
+        if is_only_negative or (distance > np.ptp(rest) and (code < 0 or is_nines)):
+            raise TunelineError(
+                f"{table.source}: the target {name!r} is {code:.0f} in "
+                f"{counted(counts[end], 'row')}, and from {rest[0]:g} to {rest[-1]:g} in the "
+                f"others. If {code:.0f} stands for a missing value, set "
+                f"`data.formats: {{{name!r}: {{missing: [{code:.0f}]}}}}`. "
+                f"If it is a real value, set `data.keep: [{name!r}]`."
+            )
 
 
 def positive_class(classes: Sequence[str], counts: Array, chosen: str | None, key: str) -> int:
     """The chosen class, else yes, true or 1 where a label says so, else the rarer one."""
     if chosen is not None:
-        place = int(Vocabulary(classes).places(pd.Series([chosen], dtype="str"))[0])
+        place = Vocabulary(classes).place(chosen)
         if place < 0:
             raise TunelineError(f"{key}: {chosen!r} is not a class. {choices(chosen, classes)}")
         return place
-    keys = spelling_key(pd.Series(classes, dtype="str")).tolist()
+    keys = map(spelling_key, classes)
     said = [place for place, label in enumerate(keys) if label in POSITIVE_WORDS]
     return said[0] if len(said) == 1 else int(counts[1] <= counts[0])
 
@@ -139,8 +233,8 @@ def for_training(
                 "Mend the label, or add training rows that have it."
             )
         labels = [target.classes[place] for place in seen]
-        if positive_class(labels, counts[seen], positive, "params.yaml: data.positive") == 0:
+        if positive_class(labels, counts[seen], positive, "data.positive") == 0:
             seen.reverse()
     elif positive is not None:
-        raise bad_param("data.positive", "it needs a two-class target. Set it to null.")
+        raise TunelineError("data.positive: it needs a two-class target. Remove it.")
     return (reordered(target, seen + unseen) if seen else target), len(seen)

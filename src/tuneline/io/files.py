@@ -1,28 +1,43 @@
 """Storing results, so that a half-written file is never taken for one."""
 
+import glob
 import json
 import os
+import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from tuneline.errors import TunelineError
 from tuneline.layout import plot_path
 
+# No write takes this long, so a partial file of this age was left by a run that was killed.
+ABANDONED_SECONDS = 3600
+
+
+def _remove_abandoned(path: Path) -> None:
+    """A partial file's time changes with each write, so a slow writer keeps its own."""
+    for partial in path.parent.glob(f"{glob.escape(path.name)}.{'[0-9a-f]' * 8}.part"):
+        with suppress(OSError):
+            if time.time() - partial.stat().st_mtime > ABANDONED_SECONDS:
+                partial.unlink()
+
 
 @contextmanager
 def replacing(path: Path, writer: str = "") -> Iterator[BinaryIO]:
-    """Open a file that takes `path`'s place only once it is whole.
+    """Open a file that takes `path`'s place only once it is whole. The last writer wins.
 
-    Processes that may write one path at the same time each pass their own `writer` name.
+    A caller that names its `writer` clears up after killed runs itself, which suits large folders.
     """
     path = Path(os.path.realpath(path))
-    partial = path.with_name(f"{path.name}{writer}.part")
+    partial = path.with_name(f"{path.name}{writer}.{os.urandom(4).hex()}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        if not writer:
+            _remove_abandoned(path)
         try:
-            with partial.open("wb") as file:
+            with partial.open("xb") as file:
                 yield file
             partial.replace(path)
         finally:

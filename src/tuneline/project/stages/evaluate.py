@@ -9,10 +9,10 @@ from tuneline import layout
 from tuneline.console import print_table, say
 from tuneline.data.dataset import Dataset, HeldOutRows, load_rows
 from tuneline.data.schema import Schema
-from tuneline.data.writer import write_csv
 from tuneline.errors import listed
 from tuneline.evaluation.uncertainty_file import Question, Uncertainty
 from tuneline.io import files
+from tuneline.io.writer import write_csv
 from tuneline.metrics.outcomes import Classified, Outcome, Regressed
 from tuneline.metrics.probabilities import log_losses
 from tuneline.metrics.regression import absolute_loss

@@ -8,8 +8,8 @@ import numpy as np
 from tuneline import layout
 from tuneline.data.dataset import save_rows
 from tuneline.data.preparation import Prepared, prepare_table
-from tuneline.data.reader import ready_made_files
 from tuneline.hashing import file_digest
+from tuneline.io.reader import table_files
 from tuneline.project.stages.held_out import held_out
 from tuneline.project.stages.inputs import read_settings
 from tuneline.project.stages.summary import summary
@@ -24,9 +24,10 @@ def check_objective_fits(settings: Settings, prepared: Prepared) -> None:
 
 
 def _test_file_digest(data: Path, prepared: Prepared) -> str | None:
-    if not data.is_dir() or prepared.unlabelled_file:
+    files = table_files(data)
+    if len(files) == 1 or prepared.unlabelled_file or not files[1].is_file():
         return None
-    return file_digest(ready_made_files(data)[1])
+    return file_digest(files[1])
 
 
 def run() -> None:

@@ -1,0 +1,150 @@
+"""One cell as an amount: `1,234.50`, `1.234,5 €`, `(35)`, `€1.2M`, `70 kg`, `1h 30m`, `13:28`.
+
+This is what the cell says by itself. Its column's format settles the rest.
+"""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+from tuneline.data.units import CURRENCIES, MAGNITUDES, MONEY_MAGNITUDES, UNITS
+
+SIGNS = str.maketrans({"\u2212": "-", "\u2013": "-", "’": "'", "\u066b": ".", "\u066c": "'"})
+AMOUNT = re.compile(
+    r"(?P<sign>[+-]?) ?(?P<before>[^\d\s.,+-]{1,4}(?:(?<=[a-z])\.)?)?? ?(?P<inner>[+-]?)"
+    r"(?P<digits>\d+(?:[.,' ]\d+)*|[.,]\d+)(?:[.,]--?|/-|[.,])?(?P<exponent>e[+-]?\d{1,3})?"
+    r" ?(?P<after>(?:[^\d\s.,:'\"_+/()-]|/[^\d\s])\D{0,20}?(?:[23]|/100 ?km)?)?(?P<minus>-?)",
+    re.IGNORECASE,
+)
+# Groups of three digits, or of two before the last three, as in India.
+GROUPED = re.compile(r"[1-9]\d{0,2}([.,' ])(?:\d\d\1)*\d{3}(?:\1\d{3})*(?:(?!\1)([.,])(\d+))?")
+UNGROUPED = re.compile(r"\d*(?:([.,])\d+)?")
+CLOCK = re.compile(
+    r"(?:(?P<days>-?\d+) days?,? \+?)?(?P<minus>-?)(?P<hours>\d{1,4})"
+    r"(?::(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d))?(?P<fraction>[.,]\d+)?)?"
+    r"(?: ?(?P<half>[ap])\.?m\.?)?",
+    re.IGNORECASE,
+)
+DURATION_PART = re.compile(r"(\d+(?:\.\d+)?) ?([a-z]+),? ?")
+LONGEST_AMOUNT = 400
+
+
+class Amount(NamedTuple):
+    value: float
+    # The decimal mark, where the digits prove it.
+    decimal: str = ""
+    # The mark in `1,234` or `1.234`, which fits both uses. `value` takes it as a decimal mark.
+    doubtful: str = ""
+    currency: str = ""
+    # A word of magnitude, such as `k`, and its size.
+    word: str = ""
+    magnitude: float = 1.0
+    unit: str = ""
+    # How many fields it has, if it is written as on a clock. `value` takes the first for hours.
+    fields: int = 0
+
+
+def _digits(digits: str) -> tuple[str, str, str] | None:
+    """The digits as Python writes them, the decimal mark that they prove, and a doubtful one."""
+    grouped = GROUPED.fullmatch(digits)
+    if grouped is None:
+        ungrouped = UNGROUPED.fullmatch(digits)
+        return (digits.replace(",", "."), ungrouped[1] or "", "") if ungrouped else None
+    mark, decimal = grouped[1], grouped[2]
+    if mark in ".," and not decimal and digits.count(mark) == 1:
+        return digits.replace(",", "."), "", mark
+    proven = decimal or {".": ",", ",": "."}.get(mark, "")
+    return digits.replace(mark, "").replace(",", "."), proven, ""
+
+
+def _currency(text: str) -> str:
+    key = text.lower().rstrip(".")
+    if key in CURRENCIES:
+        return CURRENCIES[key]
+    return key if key and len(key) <= 3 and unicodedata.category(key[-1]) == "Sc" else ""
+
+
+def _after(text: str, currency: str) -> tuple[str, str, float, str]:
+    """The currency, word of magnitude, its size and the unit, from what follows the digits."""
+    words = re.findall(r"[$€£¥₹₽円元원]|[^\s.$€£¥₹₽円元원]+", text)
+    if not currency and (found := next(filter(_currency, words), None)):
+        currency = _currency(found)
+        words.remove(found)
+    words = [one for one in words if not currency or _currency(one) != currency]
+    word, size = "", 1.0
+    sizes = MAGNITUDES | MONEY_MAGNITUDES if currency else MAGNITUDES
+    if words and words[0].lower() in sizes:
+        word = words.pop(0)
+        size = sizes[word.lower()]
+    return currency, word, size, "".join(words).lower()
+
+
+def read_clock(text: str) -> Amount | None:
+    """A time of day or a duration, in seconds: `13:28`, `1:28 PM` or `2 days 03:00:00`."""
+    clock = CLOCK.fullmatch(text)
+    if clock is None or not (clock["minutes"] or clock["half"]):
+        return None
+    hours = int(clock["hours"])
+    if clock["half"]:
+        if hours > 12:
+            return None
+        hours = hours % 12 + (12 if clock["half"].lower() == "p" else 0)
+    seconds = hours * 3600.0 + int(clock["minutes"] or 0) * 60 + int(clock["seconds"] or 0)
+    fields = 3 if clock["seconds"] or clock["half"] or clock["days"] else 2
+    if clock["fraction"]:
+        # Only seconds have decimals, so `1:23.4` begins with minutes.
+        seconds = seconds if clock["seconds"] else seconds / 60
+        seconds, fields = seconds + float(clock["fraction"].replace(",", ".")), 3
+    seconds = int(clock["days"] or 0) * 86_400 + (-seconds if clock["minus"] else seconds)
+    return Amount(seconds, unit="s", fields=fields)
+
+
+def _duration(text: str) -> Amount | None:
+    """`1h 30m`, or ISO 8601's `PT1H30M`, in seconds."""
+    text = text.lower()
+    if re.match(r"p(\d+d|t)", text):
+        text = text[1:].replace("t", "")
+    if DURATION_PART.sub("", text):
+        return None
+    seconds = 0.0
+    for number, name in DURATION_PART.findall(text):
+        dimension, size = UNITS.get("min" if name == "m" else name, ("", 0.0))
+        if dimension != "time":
+            return None
+        seconds += float(number) * size
+    return Amount(seconds, unit="s") if text else None
+
+
+def read_amount(text: str) -> Amount | None:
+    if len(text) > LONGEST_AMOUNT:
+        return None
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(SIGNS)
+    text = " ".join(text.strip("=\"'").split())
+    may_be_a_clock = ":" in text or text[-2:].lower() in ("am", "pm")
+    if may_be_a_clock and (clock := read_clock(text)):
+        return clock
+    # Accountants put a negative amount in brackets, with the currency inside or before them.
+    in_brackets = text.endswith(")") and "(" in text[:5] and not text[0].isdigit()
+    found = AMOUNT.fullmatch(text[:-1].replace("(", "") if in_brackets else text)
+    if found is None:
+        return _duration(text)
+    sign, before, inner, digits, exponent, after, minus = found.groups("")
+    number, currency = _digits(digits), _currency(before)
+    if before == "%":
+        after = "%"
+    elif before == "R" and text.startswith("R "):
+        currency = "zar"
+    elif before and not currency:
+        return _duration(text)
+    if number is None or (sign and inner):
+        return None
+    plain, decimal, doubtful = number
+    value = float(plain + exponent)
+    if in_brackets or "-" in (sign, inner, minus):
+        value = -value
+    if exponent and doubtful:
+        decimal, doubtful = doubtful, ""
+    if not after:
+        return Amount(value, decimal, doubtful, currency)
+    return Amount(value, decimal, doubtful, *_after(after, currency))

@@ -1,0 +1,56 @@
+"""Dates, each read as several features of the calendar."""
+
+from dataclasses import asdict
+
+import numpy as np
+
+from tuneline.arrays import Array
+from tuneline.data.date_format import date_format, looks_like_dates
+from tuneline.data.dates import DateFormat, calendar_features
+from tuneline.data.kinds.kind import Candidate, Kind, LeftOut
+from tuneline.data.parsing import UndecidedError, parse
+from tuneline.data.schema import Column
+
+ORDERS = {"dmy": "with the day first", "mdy": "with the month first", "ymd": "with the year first"}
+
+
+class Date(Kind):
+    def __init__(self, column: Column) -> None:
+        self.format = self._written = DateFormat(**column.format)
+
+    @staticmethod
+    def infer(candidate: Candidate) -> Column | LeftOut | None:
+        table, cells, given = candidate.table, candidate.cells, candidate.given
+        if not (given.kind or looks_like_dates(cells)):
+            return None
+        try:
+            written = date_format(table, candidate.name, cells, given.date)
+        except UndecidedError:
+            # The order is worth a question only if the cells are dates.
+            if candidate.mostly_fits(parse(cells.cells, DateFormat({"": "dmy"}), table.saved_as)):
+                raise
+            return None
+        parsed = parse(cells.cells, written, table.saved_as)
+        if not candidate.mostly_fits(parsed):
+            return None
+        known = ~np.isnan(parsed.values)
+        if not known.any():
+            return LeftOut("empty")
+        return Column(
+            candidate.name,
+            "date",
+            gap_words=candidate.stray_words(parsed),
+            format=asdict(written),
+            filled=float(cells.counts[known].sum() / len(cells.codes)),
+        )
+
+    def features(self, values: Array) -> Array:
+        return calendar_features(values)
+
+    def training_had(self) -> str:
+        order = ORDERS.get(self._written.orders.get("", ""))
+        return (
+            f"dates {order}"
+            if order
+            else "dates in an order that is never in doubt, such as 2024-01-31"
+        )

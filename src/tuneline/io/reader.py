@@ -1,0 +1,149 @@
+"""The one reader of tables, shared by `prepare`, `predict` and `score`."""
+
+import lzma
+import struct
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from tuneline.errors import TunelineError, listed
+from tuneline.io.delimited import read_delimited
+from tuneline.io.header import Expected
+from tuneline.io.parquet import read_feather, read_parquet
+from tuneline.io.table import Table, is_unnamed, match_columns
+from tuneline.io.text import COMPRESSIONS, open_text
+from tuneline.io.workbook import read_workbook
+
+MOST_ROWS = 50_000_000
+DAMAGE = (
+    *(OSError, EOFError, ValueError, struct.error),
+    *(zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException),
+)
+Reader = Callable[[Path, Expected], Iterator[Table]]
+
+
+def _whole(read: Callable[[Path], pd.DataFrame]) -> Reader:
+    def reader(path: Path, expected: Expected) -> Iterator[Table]:
+        frame = read(path)
+        frame = frame.set_axis(expected.names(list(frame.columns), path), axis=1)
+        yield Table(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), str(path))
+
+    return reader
+
+
+def _json(path: Path) -> pd.DataFrame:
+    with open_text(path, "utf-8-sig") as text:
+        lines = format_suffix(path) != ".json"
+        return pd.read_json(text, lines=lines, dtype=False, precise_float=True, convert_dates=False)
+
+
+TEXT_READERS: dict[str, Reader] = {
+    **dict.fromkeys([".csv", ".tsv", ".txt", ".tab", ".psv", ".data", ".dat", ""], read_delimited),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], _whole(_json)),
+}
+READERS: dict[str, Reader] = {
+    **TEXT_READERS,
+    **dict.fromkeys([".parquet", ".pq"], read_parquet),
+    **dict.fromkeys([".feather", ".arrow"], read_feather),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], read_workbook),
+    ".dta": _whole(pd.read_stata),
+}
+
+
+def format_suffix(path: Path) -> str:
+    """The ending that tells the format, which is `.csv` in `table.csv.gz`."""
+    if path.suffix.lower() in COMPRESSIONS:
+        path = path.with_suffix("")
+    return path.suffix.lower()
+
+
+def is_parquet_folder(path: Path) -> bool:
+    return path.is_dir() and any(path.rglob("*.parquet"))
+
+
+def _reader(path: Path) -> Reader:
+    if is_parquet_folder(path):
+        return read_parquet
+    if path.is_dir():
+        raise TunelineError(f"{path} is a folder, and holds no Parquet files. Give a file in it.")
+    if not path.is_file():
+        hint = "Run `dvc pull`." if Path(f"{path}.dvc").exists() else "Check the path."
+        raise TunelineError(f"There is no file {path}. {hint}")
+    suffix = format_suffix(path)
+    if suffix not in READERS:
+        raise TunelineError(
+            f"{path}: {suffix} files are not read. Save the table as one of "
+            f"{listed(filter(None, READERS), 30)} "
+            "or, if it is delimited text, end its name in .csv."
+        )
+    if path.suffix.lower() in COMPRESSIONS and suffix not in TEXT_READERS:
+        raise TunelineError(f"{path}: only text is read compressed. Unpack it first.")
+    return READERS[suffix]
+
+
+def _without_repeated_headers(table: Table, column: str) -> Table:
+    """Files that were joined end to end bring their headers along."""
+    frame = table.frame
+    if frame[column].dtype.kind != "O":
+        return table
+    suspects = frame[frame[column].isin([column, f"\ufeff{column}"])]
+    named = [name for name in frame.columns if not is_unnamed(name)]
+    cells = suspects[named].to_numpy()
+    repeats = [[str(cell).strip("\ufeff ") for cell in row] == named for row in cells]
+    return (
+        replace(table, frame=frame.drop(index=suspects.index[repeats])) if any(repeats) else table
+    )
+
+
+def read_chunks(path: Path, expected: Expected) -> Iterator[Table]:
+    """The table in pieces of bounded size. A row of empty cells is a row; an empty line is not."""
+    has_rows = False
+    try:
+        for table in _reader(path)(path, expected):
+            names = list(table.frame.columns)
+            if not expected.some_may_lack:
+                names = match_columns(expected.columns, names, path)
+            table = _without_repeated_headers(table, names[0])
+            if len(table.frame):
+                has_rows = True
+                yield table
+    except DAMAGE as error:
+        reason = str(error).partition("\n")[0][:200].rstrip(".")
+        raise TunelineError(f"Cannot read {path}: {reason}. Save or copy it again.") from None
+    if not has_rows:
+        raise TunelineError(f"{path} has no rows under its header. Add the data.")
+
+
+def read_table(path: Path, expected: Expected) -> Table:
+    chunks, rows = [], 0
+    for chunk in read_chunks(path, expected):
+        chunks.append(chunk)
+        rows += len(chunk.frame)
+        if rows > MOST_ROWS:
+            raise TunelineError(f"{path} has over {MOST_ROWS:,} rows. Use a sample of it.")
+    return replace(chunks[0], frame=pd.concat([chunk.frame for chunk in chunks]))
+
+
+def table_files(path: Path) -> list[Path]:
+    """The one table at this path, or a folder's train file and test file."""
+    if not path.is_dir():
+        return [path]
+    tables = sorted(one for one in path.iterdir() if format_suffix(one) in READERS)
+    found = {
+        stem: [one for one in tables if one.name.lower().partition(".")[0] == stem]
+        for stem in ("train", "test")
+    }
+    if not any(found.values()) and is_parquet_folder(path):
+        return [path]
+    for stem, files in found.items():
+        if len(files) != 1:
+            raise TunelineError(
+                f"The folder {path} must hold one {stem} file, such as {stem}.csv, "
+                f"and holds {len(files)}. Fix that, or point data.path at a single table."
+            )
+    return found["train"] + found["test"]
