@@ -65,6 +65,7 @@ stages:
     - src/tuneline/families/custom.py
     - src/tuneline/families/encoded.py
     - src/tuneline/families/family.py
+    - src/tuneline/families/first_model.py
     - src/tuneline/families/forest.py
     - src/tuneline/families/linear.py
     - src/tuneline/families/linear_start.py
@@ -115,6 +116,8 @@ stages:
     - src/tuneline/model/skops_files.py
     - src/tuneline/model/transforms/__init__.py
     - src/tuneline/model/transforms/categories.py
+    - src/tuneline/model/transforms/combinations.py
+    - src/tuneline/model/transforms/number_pairs.py
     - src/tuneline/model/transforms/numbers.py
     - src/tuneline/model/transforms/transform.py
     - src/tuneline/params.py
@@ -166,6 +169,7 @@ stages:
     - src/tuneline/families/custom.py
     - src/tuneline/families/encoded.py
     - src/tuneline/families/family.py
+    - src/tuneline/families/first_model.py
     - src/tuneline/families/forest.py
     - src/tuneline/families/linear.py
     - src/tuneline/families/linear_start.py
@@ -207,6 +211,8 @@ stages:
     - src/tuneline/model/skops_files.py
     - src/tuneline/model/transforms/__init__.py
     - src/tuneline/model/transforms/categories.py
+    - src/tuneline/model/transforms/combinations.py
+    - src/tuneline/model/transforms/number_pairs.py
     - src/tuneline/model/transforms/numbers.py
     - src/tuneline/model/transforms/transform.py
     - src/tuneline/params.py
@@ -260,6 +266,7 @@ stages:
     - src/tuneline/families/custom.py
     - src/tuneline/families/encoded.py
     - src/tuneline/families/family.py
+    - src/tuneline/families/first_model.py
     - src/tuneline/families/forest.py
     - src/tuneline/families/linear.py
     - src/tuneline/families/linear_start.py
@@ -303,6 +310,8 @@ stages:
     - src/tuneline/model/skops_files.py
     - src/tuneline/model/transforms/__init__.py
     - src/tuneline/model/transforms/categories.py
+    - src/tuneline/model/transforms/combinations.py
+    - src/tuneline/model/transforms/number_pairs.py
     - src/tuneline/model/transforms/numbers.py
     - src/tuneline/model/transforms/transform.py
     - src/tuneline/params.py
@@ -377,6 +386,7 @@ stages:
     - src/tuneline/families/custom.py
     - src/tuneline/families/encoded.py
     - src/tuneline/families/family.py
+    - src/tuneline/families/first_model.py
     - src/tuneline/families/forest.py
     - src/tuneline/families/linear.py
     - src/tuneline/families/linear_start.py
@@ -420,6 +430,8 @@ stages:
     - src/tuneline/model/skops_files.py
     - src/tuneline/model/transforms/__init__.py
     - src/tuneline/model/transforms/categories.py
+    - src/tuneline/model/transforms/combinations.py
+    - src/tuneline/model/transforms/number_pairs.py
     - src/tuneline/model/transforms/numbers.py
     - src/tuneline/model/transforms/transform.py
     - src/tuneline/params.py
@@ -524,6 +536,7 @@ stages:
     - src/tuneline/families/custom.py
     - src/tuneline/families/encoded.py
     - src/tuneline/families/family.py
+    - src/tuneline/families/first_model.py
     - src/tuneline/families/forest.py
     - src/tuneline/families/linear.py
     - src/tuneline/families/linear_start.py
@@ -565,6 +578,8 @@ stages:
     - src/tuneline/model/skops_files.py
     - src/tuneline/model/transforms/__init__.py
     - src/tuneline/model/transforms/categories.py
+    - src/tuneline/model/transforms/combinations.py
+    - src/tuneline/model/transforms/number_pairs.py
     - src/tuneline/model/transforms/numbers.py
     - src/tuneline/model/transforms/transform.py
     - src/tuneline/params.py

@@ -45,6 +45,7 @@ train:
     extra_trees: false          # random cut points: smoother
     linear_start: false         # trees correct a linear model
     log_scale: false            # for a skewed target that is never negative
+    derived: false              # add features from pairs of columns
     class_weight: null          # null, or balanced to favour rare classes
   forest:
     n_estimators: 300           # trees
@@ -55,6 +56,7 @@ train:
     splitter: best              # best, or random for extra trees
     sharpness: 1.0              # above 1, pushes probabilities apart
     linear_start: false         # also split on a linear model
+    derived: false              # add features from pairs of columns
     class_weight: null          # null, or balanced to favour rare classes
   mlp:
     learning_rate: 0.001        # Adam's step size
@@ -65,11 +67,13 @@ train:
     ramps: 0                    # also cut each number into pieces
     networks: 1                 # how many networks are averaged
     log_scale: false            # for a skewed target that is never negative
+    derived: false              # add features from pairs of columns
     class_weight: null          # null, or balanced to favour rare classes
   linear:
     alpha: 1.0                  # L2 penalty (1/C)
     ramps: 0                    # also cut each number into pieces
     log_scale: false            # for a skewed target that is never negative
+    derived: false              # add features from pairs of columns
     class_weight: null          # null, or balanced to favour rare classes
 
 tune:
@@ -90,6 +94,7 @@ tune:
       extra_trees: [false, true]
       linear_start: [false, true]
       log_scale: [false, true]
+      derived: [false, true]
       class_weight: null
     forest:
       n_estimators: {low: 50, high: 320, log: false}
@@ -100,6 +105,7 @@ tune:
       splitter: [best, random]
       sharpness: {low: 0.8, high: 2.5, log: true}
       linear_start: [false, true]
+      derived: [false, true]
       class_weight: null
     mlp:
       learning_rate: {low: 0.001, high: 0.03, log: true}
@@ -110,11 +116,13 @@ tune:
       ramps: [0, 4, 12]
       networks: {low: 1, high: 3, log: false}
       log_scale: [false, true]
+      derived: [false, true]
       class_weight: null
     linear:
       alpha: {low: 0.01, high: 1000.0, log: true}
       ramps: [0, 4, 12]
       log_scale: [false, true]
+      derived: [false, true]
       class_weight: null
 
 evaluate:

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 from tuneline.data.splits import TEST
 from tuneline.families import FAMILIES, boosting, linear_start, perceptron
-from tuneline.families.encoded import Encoded
+from tuneline.families.encoded import Sample
 from tuneline.metrics import METRICS
 from tuneline.model import encoder
 from tuneline.params import ObjectiveParams
@@ -27,7 +27,8 @@ def objective(result):
 
 def encoded(result, family, chosen=slice(None)):
     loss = objective(result).loss
-    return Encoded.of(result.training, chosen, family.encoding(family.defaults), loss)
+    spec = family.encoding(family.defaults)
+    return Sample.of(result.training, chosen, loss, spec.scaled_target).encoded(spec)
 
 
 def outputs(result, family, values, seed=0, threads=1):

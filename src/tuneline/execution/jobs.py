@@ -12,7 +12,7 @@ from tuneline.data.dataset import Dataset
 from tuneline.errors import TunelineError
 from tuneline.execution.folds import sample_of, validation_rows
 from tuneline.execution.stopping import Curve, steps_up_to, stop_early
-from tuneline.families.encoded import Encoded, training_loss
+from tuneline.families.encoded import Derived, Encoded, Sample, training_loss
 from tuneline.families.family import Family
 from tuneline.families.space import Hyperparameters
 from tuneline.metrics.losses import Loss, with_class_weight
@@ -60,6 +60,7 @@ class JobRunner:
         self._rows = rows
         # Threads must not share LightGBM's datasets.
         self._local = threading.local()
+        self._derived: dict[object, Derived] = {}
 
     def __call__(self, job: Job, threads: int = 1) -> FitResult:
         try:
@@ -85,7 +86,11 @@ class JobRunner:
             chosen: Array | slice = slice(None)
             if job.fold is not None:
                 chosen = sample_of(rows.trained_in(job.fold), job.rows)
-            kept[key] = Encoded.of(rows, chosen, spec, loss)
+            sample = Sample.of(rows, chosen, loss, spec.scaled_target)
+            shared = job.fold, job.rows, loss
+            if spec.derived and shared not in self._derived:
+                self._derived[shared] = sample.derive()
+            kept[key] = sample.encoded(spec, self._derived[shared] if spec.derived else None)
         kept.move_to_end(key)
         return kept[key]
 

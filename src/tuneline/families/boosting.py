@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tuneline.arrays import Array, from_bytes
-from tuneline.families.family import CLASS_WEIGHT, LOG_SCALE, Examples, Family, Tunable
+from tuneline.families.family import CLASS_WEIGHT, DERIVED, LOG_SCALE, Examples, Family, Tunable
 from tuneline.families.linear_start import fit_start
 from tuneline.families.space import Choice, Dimension, Hyperparameters, Range, bounds, nearest
 from tuneline.metrics.information import linked
@@ -87,12 +87,13 @@ class Boosting(Family):
                 False, Choice((False, True)), Choice((False, True)), "trees correct a linear model"
             ),
             "log_scale": LOG_SCALE,
+            "derived": DERIVED,
             "class_weight": CLASS_WEIGHT,
         }
     )
 
     def encoding(self, values: Hyperparameters) -> EncodingSpec:
-        return EncodingSpec(most_levels=32, native=True)
+        return EncodingSpec(most_levels=32, native=True, derived=values["derived"])
 
     def load_libraries(self) -> None:
         super().load_libraries()

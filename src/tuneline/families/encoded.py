@@ -1,24 +1,30 @@
 """What fitting shares across families: encoding, absent classes and the target's scale."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tuneline.arrays import Array, rows_of
 from tuneline.data.dataset import Dataset
 from tuneline.families.family import Examples, Family
+from tuneline.families.first_model import residuals_of
 from tuneline.families.space import Hyperparameters
 from tuneline.metrics.losses import CrossEntropy, Loss, Tweedie
 from tuneline.model.decoders import ClassDecoder, Decoder, NumberDecoder
 from tuneline.model.encoder import Encoder
 from tuneline.model.model import Member
+from tuneline.model.transforms import DERIVED
 from tuneline.model.transforms.transform import EncodingSpec, FitRows
 
 # A count's deviance is infinite at 0, so no prediction is below this share of the mean.
 LEAST_RATE = 1e-3
 # On a log scale a wild input gives a wild power, so none goes above this multiple of the largest.
 MOST_GROWTH = 3.0
+# Derived features are the same for every family.
+ANY = EncodingSpec(0)
+# What derives them, and the training rows' values.
+Derived = tuple[Encoder, Array]
 
 
 def training_loss(loss: Loss, values: Hyperparameters, target: Array) -> Loss:
@@ -49,15 +55,15 @@ def _numbers(
 
 
 @dataclass(frozen=True)
-class Encoded:
-    """Some training rows, ready for any family with one encoding to fit again and again."""
+class Sample:
+    """Some training rows, with the target as families fit it."""
 
-    encoder: Encoder
-    examples: Examples
+    rows: FitRows
+    loss: Loss
     decoder: Decoder
 
     @classmethod
-    def of(cls, rows: Dataset, chosen: Array | slice, spec: EncodingSpec, loss: Loss) -> "Encoded":
+    def of(cls, rows: Dataset, chosen: Array | slice, loss: Loss, is_scaled: bool) -> "Sample":
         truth, weights = rows.target[chosen], rows_of(rows.weights, chosen)
         if weights is not None:
             weights = weights / weights.mean()
@@ -67,11 +73,33 @@ class Encoded:
             target, decoder = (np.cumsum(counts > 0) - 1)[truth], ClassDecoder(counts)
             loss = CrossEntropy(int(np.count_nonzero(counts)))
         else:
-            target, decoder = _numbers(truth, weights, loss, spec.scaled_target)
+            target, decoder = _numbers(truth, weights, loss, is_scaled)
         levels, groups = np.array(rows.schema.levels), rows.row_groups[chosen]
         seen = FitRows(rows.features[chosen], levels, target, loss.classes, groups, weights)
-        encoder, inputs = Encoder.fit(seen, spec)
-        return cls(encoder, Examples(inputs, target, loss, encoder.categorical, weights), decoder)
+        return cls(seen, loss, decoder)
+
+    def derive(self) -> Derived:
+        """Chosen on these rows alone, so that a fold's score is not flattered by the choice."""
+        return Encoder.fit(replace(self.rows, residuals=residuals_of(self.rows)), ANY, DERIVED)
+
+    def encoded(self, spec: EncodingSpec, derived: Derived | None = None) -> "Encoded":
+        rows, first = self.rows, None
+        if derived and derived[0].width:
+            first, values = derived
+            levels = np.append(rows.levels, [0] * first.width)
+            rows = replace(rows, features=np.hstack([rows.features, values]), levels=levels)
+        encoder, inputs = Encoder.fit(rows, spec)
+        examples = Examples(inputs, rows.target, self.loss, encoder.categorical, rows.weights)
+        return Encoded(replace(encoder, derived=first), examples, self.decoder)
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A sample that any family with one encoding can fit again and again."""
+
+    encoder: Encoder
+    examples: Examples
+    decoder: Decoder
 
     def fit(self, family: Family, values: Hyperparameters, seed: int, threads: int) -> Member:
         return Member(self.encoder, family.fit(self.examples, values, seed, threads), self.decoder)

@@ -33,6 +33,9 @@ RAMPS = Tunable(
 )
 
 
+DERIVED = Tunable(
+    False, Choice((False, True)), Choice((False, True)), "add features from pairs of columns"
+)
 LOG_SCALE = Tunable(
     False,
     Choice((False, True)),

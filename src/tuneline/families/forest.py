@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tuneline.arrays import Array, Arrays
-from tuneline.families.family import CLASS_WEIGHT, Examples, Family, Tunable
+from tuneline.families.family import CLASS_WEIGHT, DERIVED, Examples, Family, Tunable
 from tuneline.families.linear_start import fit_start
 from tuneline.families.space import Choice, Dimension, Hyperparameters, Range, bounds, nearest
 from tuneline.metrics.information import softmax
@@ -160,12 +160,13 @@ class Forest(Family):
             "linear_start": Tunable(
                 False, Choice((False, True)), Choice((False, True)), "also split on a linear model"
             ),
+            "derived": DERIVED,
             "class_weight": CLASS_WEIGHT,
         }
     )
 
     def encoding(self, values: Hyperparameters) -> EncodingSpec:
-        return EncodingSpec(most_levels=8, squash=True)
+        return EncodingSpec(most_levels=8, squash=True, derived=values["derived"])
 
     def fit(self, examples: Examples, values: Hyperparameters, seed: int, threads: int) -> Learner:
         plan = _plan(examples, values)

@@ -6,7 +6,15 @@ from types import MappingProxyType
 import numpy as np
 
 from tuneline.arrays import Array, spread
-from tuneline.families.family import CLASS_WEIGHT, LOG_SCALE, RAMPS, Examples, Family, Tunable
+from tuneline.families.family import (
+    CLASS_WEIGHT,
+    DERIVED,
+    LOG_SCALE,
+    RAMPS,
+    Examples,
+    Family,
+    Tunable,
+)
 from tuneline.families.space import Hyperparameters, Range
 from tuneline.metrics.losses import Loss
 from tuneline.model.learners.linear import LinearModel
@@ -76,12 +84,13 @@ class Linear(Family):
             ),
             "ramps": RAMPS,
             "log_scale": LOG_SCALE,
+            "derived": DERIVED,
             "class_weight": CLASS_WEIGHT,
         }
     )
 
     def encoding(self, values: Hyperparameters) -> EncodingSpec:
-        return EncodingSpec(most_levels=64, ramps=values["ramps"])
+        return EncodingSpec(most_levels=64, ramps=values["ramps"], derived=values["derived"])
 
     def fit(
         self, examples: Examples, values: Hyperparameters, seed: int, threads: int

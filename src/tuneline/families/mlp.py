@@ -7,7 +7,15 @@ from types import MappingProxyType
 import numpy as np
 
 from tuneline.arrays import Array
-from tuneline.families.family import CLASS_WEIGHT, LOG_SCALE, RAMPS, Examples, Family, Tunable
+from tuneline.families.family import (
+    CLASS_WEIGHT,
+    DERIVED,
+    LOG_SCALE,
+    RAMPS,
+    Examples,
+    Family,
+    Tunable,
+)
 from tuneline.families.perceptron import Layers, epochs
 from tuneline.families.space import Dimension, Hyperparameters, Range, bounds, nearest
 from tuneline.metrics.information import Link
@@ -59,12 +67,15 @@ class Mlp(Family):
                 "how many networks are averaged",
             ),
             "log_scale": LOG_SCALE,
+            "derived": DERIVED,
             "class_weight": CLASS_WEIGHT,
         }
     )
 
     def encoding(self, values: Hyperparameters) -> EncodingSpec:
-        return EncodingSpec(most_levels=32, squash=True, ramps=values["ramps"])
+        return EncodingSpec(
+            most_levels=32, squash=True, ramps=values["ramps"], derived=values["derived"]
+        )
 
     def _networks(
         self, examples: Examples, values: Hyperparameters, seed: int, steps: Sequence[int]

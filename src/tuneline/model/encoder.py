@@ -15,6 +15,8 @@ CELLS_AT_ONCE = 1 << 22
 def _joined(parts: Sequence[Learnt], width: int, features: Array) -> Array:
     """A piece at a time, since the steps between take several times the result's memory."""
     joined = np.empty((len(features), width), np.float32)
+    if not parts:
+        return joined
     step = CELLS_AT_ONCE // width + 1
     for start in range(0, len(features), step):
         rows = slice(start, start + step)
@@ -27,6 +29,8 @@ def _joined(parts: Sequence[Learnt], width: int, features: Array) -> Array:
 class Encoder:
     transforms: list[Transform]
     widths: list[int]
+    # Its outputs are appended to the features first.
+    derived: "Encoder | None" = None
 
     @classmethod
     def of(cls, transforms: Sequence[Transform], features: int) -> "Encoder":
@@ -34,9 +38,11 @@ class Encoder:
         return cls(list(transforms), [one(blank).shape[1] for one in transforms])
 
     @classmethod
-    def fit(cls, rows: FitRows, spec: EncodingSpec) -> tuple["Encoder", Array]:
+    def fit(
+        cls, rows: FitRows, spec: EncodingSpec, kinds: Sequence[type[Transform]] = TRANSFORMS
+    ) -> tuple["Encoder", Array]:
         """The encoder, and the training rows as a learner may see them."""
-        parts = [part for kind in TRANSFORMS for part in kind.fit(rows, spec)]
+        parts = [part for kind in kinds for part in kind.fit(rows, spec)]
         parts = [part for part in parts if len(part[0].sources)]
         encoder = cls.of([transform for transform, _ in parts], len(rows.levels))
         return encoder, _joined(parts, encoder.width, rows.features)
@@ -52,4 +58,6 @@ class Encoder:
         return [int(one) for one in np.flatnonzero(codes)]
 
     def __call__(self, features: Array) -> Array:
+        if self.derived:
+            features = np.concatenate([features, self.derived(features)], axis=1)
         return _joined([(one, None) for one in self.transforms], self.width, features)

@@ -19,13 +19,14 @@ from tuneline.model.learners import LEARNERS
 from tuneline.model.learners.forest_trees import Shares, Votes
 from tuneline.model.learners.linear import LinearStart
 from tuneline.model.model import Member, Model
-from tuneline.model.transforms import TRANSFORMS
+from tuneline.model.transforms import DERIVED, TRANSFORMS
 
 FORMAT = 3
 # All that loading may build. Their names and fields are the format.
 PARTS: list[type] = [
     *(BlendSpec, MemberSpec, Member, Encoder, ClassDecoder, NumberDecoder),
     *(LinearStart, Shares, Votes),
+    *DERIVED,
     *TRANSFORMS,
     *LEARNERS,
     *ADJUSTMENTS,

@@ -26,6 +26,21 @@ class EncodingSpec:
     # Also cut each number into this many ramps between its quantiles, so that it can bend.
     ramps: int = 0
     scaled_target: bool = True
+    # Add the features that are derived from pairs of columns.
+    derived: bool = False
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """What a small first model leaves unexplained, on a sample of a fit's rows."""
+
+    features: Array
+    # A column for each response, scaled so that a set of rows' summed gradient has about the
+    # variance of its summed curvature.
+    gradients: Array
+    curvatures: Array
+    # The features, from the one that the model used most.
+    ranking: Array
 
 
 @dataclass(frozen=True)
@@ -39,6 +54,7 @@ class FitRows:
     classes: int
     row_groups: Array
     weights: Array | None = None
+    residuals: Residuals | None = None
 
     @cached_property
     def responses(self) -> Array:
