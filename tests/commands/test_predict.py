@@ -185,3 +185,77 @@ def test_a_learner_from_a_newer_version_asks_for_an_upgrade(shipped):
             saved.writestr(name, content.replace(b'"LinearModel"', b'"Transformer"'))
     said = shipped.refusal("predict", "new.csv", "--output", "out.csv")
     assert "holds Transformer, which this tuneline does not know. Upgrade" in said
+
+
+ODD_CELLS = {
+    "age": ["45%", "1,2", "", "1.250", "2k"],
+    "income": ["$1,672", "1.234,5", "N/A", "9.200"],
+    "when": ["01/07/2024", "15/07/2024", "07/15/2024", "2024-07-01"],
+    "colour": ["mauve", "RED", ""],
+}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rows_result_depends_on_its_own_used_cells_alone(shipped, monkeypatch, seed):
+    random, rows = np.random.default_rng(seed), FRAME[:40].astype(str)
+    for name, cells in ODD_CELLS.items():
+        rows.loc[random.choice(40, 8), name] = random.choice(cells, 8)
+    model = tuneline.load(shipped / "models/final.skops")
+    alone = np.array([model.predict_proba(row)[0, 1] for row in rows.to_dict("records")])
+    order = random.integers(40, size=random.integers(1, 8000))
+    mixed = rows.iloc[order].assign(unused=random.choice(["1,2", "3"], len(order)))
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 1000)
+    assert predicted(shipped, mixed, sep=",;\t"[seed]).p_yes.tolist() == pytest.approx(alone[order])
+    assert model.predict_proba(mixed)[:, 1] == pytest.approx(alone[order])
+
+
+def test_rows_that_are_empty_or_no_data_keep_their_places(shipped, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 1000)
+    rows = pd.concat([FRAME] * 25, ignore_index=True)
+    expected = predicted(shipped, rows).p_yes.tolist()
+    units = pd.DataFrame([{"age": "years", "income": "EUR"}])
+    totals = pd.DataFrame([{"age": rows.age.sum(), "income": rows.income.sum()}])
+    found = predicted(shipped, pd.concat([units, rows[:9], pd.DataFrame([{}]), rows[9:], totals]))
+    assert found.index[found.prediction.isna()].tolist() == [0, len(rows) + 2]
+    assert found.p_yes.drop([0, 10, len(rows) + 2]).tolist() == pytest.approx(expected)
+    said = shipped.tuneline("predict", "new.csv", "--output", "out.csv").err
+    assert f"row 2, {len(rows) + 4}: no prediction" in said
+
+
+@pytest.mark.parametrize(
+    ("lost", "cause"), [("", "is empty in 100%"), (FRAME.age * 1000, "another scale")]
+)
+def test_a_large_file_that_lost_a_column_that_matters_stops(shipped, lost, cause):
+    command = "predict", "new.csv", "--output", "out.csv"
+    FRAME.assign(age=lost).to_csv(shipped / "new.csv", index=False)
+    assert cause in shipped.refusal(*command)
+    assert not (shipped / "out.csv").exists()
+    assert cause in shipped.tuneline(*command, "--accept", "age").err
+    FRAME.assign(age=lost)[:20].to_csv(shipped / "new.csv", index=False)
+    assert cause in shipped.tuneline(*command).err
+
+
+def test_a_lost_column_that_tells_nothing_is_only_named(shipped):
+    FRAME.assign(code="Z").to_csv(shipped / "new.csv", index=False)
+    said = shipped.tuneline("predict", "new.csv", "--output", "out.csv").err
+    assert "column 'code': 'Z' is new, like 100% of the column. Training had" in said
+
+
+def test_dates_in_the_other_order_are_named(shipped):
+    american = pd.to_datetime(FRAME.when, dayfirst=True).dt.strftime("%m/%d/%Y")
+    with pytest.warns(UserWarning, match="'01/13/2021' has day and month the other way round"):
+        tuneline.load(shipped / "models/final.skops").predict(FRAME.assign(when=american))
+
+
+def test_only_an_earlier_file_of_predictions_is_replaced(shipped):
+    predicted(shipped, FRAME).assign(y=FRAME.y).to_csv(shipped / "checked.csv", index=False)
+    FRAME.to_csv(shipped / "table.csv", index=False)
+    (shipped / "params.yaml").write_text("data: {}\n")
+    for name in ("table.csv", "params.yaml", "models/final.skops", "checked.csv"):
+        before = (shipped / name).read_bytes()
+        assert "not a file of predictions" in shipped.refusal(
+            "predict", "new.csv", "--output", name
+        )
+        assert (shipped / name).read_bytes() == before
+    assert len(predicted(shipped, FRAME[:3])) == 3

@@ -106,3 +106,8 @@ def test_the_text_has_intervals_and_the_confusion_matrix(project):
 def test_bad_predictions_are_named(project, text, options, cause):
     (project / "s.csv").write_text(text)
     assert cause in project.refusal("score", "s.csv", "--truth", "t", *options.split())
+
+
+def test_a_label_that_predict_kept_from_being_a_formula_is_the_same_label(project):
+    frame = pd.DataFrame({"t": ["=1+1", "no", "no"], "p": ["'=1+1", "no", "'=1+1"]})
+    assert scored(project, frame, "--truth t --predicted p")["accuracy"] == pytest.approx(2 / 3)

@@ -7,6 +7,7 @@ from helpers import made_up, prepared
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tuneline import TunelineError
 from tuneline.data.splits import TEST, UNUSED, hashed_split, time_split
 
 seeds = st.integers(0, 10_000)
@@ -66,3 +67,43 @@ def test_natural_repeats_still_split_evenly(tmp_path):
     tested = frame[prepared(tmp_path, frame).fold_ids == TEST]
     assert len(tested) == 200
     assert tested.colour.nunique() == 4
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        {"comment": [f"call back about order {row}" for row in range(600)]},
+        {"exported": np.repeat(["2024-01-15", "2024-02-15"], 300)},
+        {"batch": np.repeat([1, 2], 300)},
+        {
+            "exported": np.repeat(["2024-01-15", "2024-02-15"], 300),
+            "by": np.resize([*"abcdefg"], 600),
+        },
+    ],
+    ids="-".join,
+)
+def test_pasted_rows_stay_together_though_a_column_differs(tmp_path, changed):
+    fold_ids = prepared(tmp_path, pd.concat([made_up()] * 2).assign(**changed)).fold_ids
+    assert (fold_ids[:300] == fold_ids[300:]).all()
+
+
+def test_a_gap_precedes_the_test_rows_and_each_fold(tmp_path):
+    days = np.arange(300)
+    frame = made_up().assign(when=pd.date_range("2021-01-01", periods=300))
+    result = prepared(tmp_path, frame, {"time": "when", "gap": 7})
+    assert days[result.fold_ids == UNUSED].tolist() == list(range(233, 240))
+    assert result.rows_left_out == {"split.gap": 7}
+    assert len(result.remaining.target) == 67
+    rows = result.training
+    for fold in range(5):
+        start = days[:233][rows.fold_ids == fold].min()
+        assert days[:233][rows.trained_in(fold)].tolist() == list(range(start - 7))
+
+
+@pytest.mark.parametrize(
+    ("split", "cause"),
+    [({"gap": 7}, "needs split.time"), ({"gap": 50, "time": "age"}, "nothing to")],
+)
+def test_a_gap_that_cannot_hold_stops(tmp_path, split, cause):
+    with pytest.raises(TunelineError, match=cause):
+        prepared(tmp_path, made_up(), split)

@@ -35,6 +35,7 @@ class _Tally:
     # Where the first of each is, and what it holds.
     stray: str = ""
     new_stray: str = ""
+    contrary: str | None = None
 
 
 class Audit:
@@ -52,6 +53,7 @@ class Audit:
         tally.values += len(known)
         tally.nonzero += int(np.count_nonzero(known))
         tally.off_scale += self._kinds[place].off_scale(known)
+        tally.contrary = tally.contrary or self._kinds[place].contrary(cells)
         if column.filled < 1:
             gaps = [code for code, label in enumerate(column.categories) if is_gap(label)]
             tally.values -= int(np.isin(known, gaps).sum()) if gaps else 0
@@ -128,7 +130,10 @@ class Audit:
                     f"had {kind.training_had()}. Mend it, or leave it empty."
                 )
         notes = self.stray_notes()
-        for place in self._tallies:
+        for place, tally in self._tallies.items():
+            if tally.contrary:
+                name = self._columns[place].name
+                notes.append(f"{tally.source}, column {name!r}: {tally.contrary}.")
             share, how = self._loss(place)
             if share > MOSTLY:
                 notes.append(f"{how}. Training had {self._kinds[place].training_had()}.")

@@ -20,14 +20,14 @@ FEWEST_MONTHS = 3
 Readings = list[tuple[str, dict[str, int]]]
 
 
-def _readings(cell: object) -> tuple[str, dict[str, int]]:
+def readings(cell: object) -> tuple[str, dict[str, int]]:
     text = cell_text(cell)
     return day_readings(split_time(text)[0]) if len(text) <= LONGEST_DATE else ("", {})
 
 
 def looks_like_dates(distinct: Distinct) -> bool:
     cells = [cell for cell, _ in distinct.sample(GLANCE_CELLS)]
-    dates = sum(isinstance(cell, date) or bool(_readings(cell)[1]) for cell in cells)
+    dates = sum(isinstance(cell, date) or bool(readings(cell)[1]) for cell in cells)
     return dates > 0 and dates >= len(cells) / 2
 
 
@@ -51,7 +51,7 @@ def _by_separator(distinct: Distinct) -> dict[str, Readings]:
     """The cells whose order has to be chosen."""
     found = defaultdict(list)
     for cell, _ in distinct.sample(SAMPLE_CELLS):
-        separator, days = _readings(cell)
+        separator, days = readings(cell)
         if days and "" not in days:
             found[separator].append((cell_text(cell), days))
     return found

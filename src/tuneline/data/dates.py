@@ -145,11 +145,14 @@ class DateFormat:
                 seconds -= offset.total_seconds()
         return seconds / SECONDS_A_DAY
 
+    def order(self, separator: str) -> str:
+        return self.orders.get(separator, self.orders.get("", "dmy" if separator == "." else ""))
+
     def _day(self, text: str) -> int | None:
         separator, days = day_readings(text)
         if "" in days or not days:
             return days.get("")
-        order = self.orders.get(separator, self.orders.get("", "dmy" if separator == "." else ""))
+        order = self.order(separator)
         if order in days:
             return days[order]
         # The file was saved another way. A cell that fits both of the usual orders is a stray.

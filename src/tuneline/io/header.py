@@ -11,6 +11,7 @@ TOP_ROWS = 100
 MOST_COLUMNS = 20_000
 # Names such as years or wavelengths count up. Fewer numbers than this may do so by chance.
 FEWEST_COUNTING_NAMES = 3
+YEARS = range(1900, 2100)
 MOST_TITLE_ROWS = 2
 NUMERIC = re.compile(r"\s*[+-]?\d+([.,]\d+)?\s*")
 
@@ -56,8 +57,9 @@ def _is_a_row_of_data(header: Header, grid: Grid) -> bool:
     others = [row for row in rows if sum(map(str.__eq__, row, cells)) < len(cells) - 1]
     above = sum(filled(row) == len(cells) for row in grid[: header.row])
     numbers = [float(cell.replace(",", ".")) for cell in cells if NUMERIC.fullmatch(cell)]
+    are_years = len(numbers) > 1 and all(number in YEARS for number in numbers)
     count_up = numbers == sorted(set(numbers)) and (
-        len(numbers) >= FEWEST_COUNTING_NAMES or len(numbers) == len(cells)
+        len(numbers) >= FEWEST_COUNTING_NAMES or len(numbers) == len(cells) or are_years
     )
     if count_up and above <= MOST_TITLE_ROWS:
         return False

@@ -91,7 +91,7 @@ class RowSplitter:
         readings: list[tuple[str | None, bool]] = [(None, True), (None, False)]
         if '\\"' in line:
             readings.insert(1, ("\\", True))
-        cells = self._unquoted(line)
+        misfit = None
         for escape, strict in readings:
             try:
                 cells, span = self._quoted(onwards(), escape, strict)
@@ -99,10 +99,12 @@ class RowSplitter:
                 continue
             if span > 1 and self._are_rows(lines[place : place + span], is_closed=strict):
                 break
-            if len(cells) == len(self._layout.names) and (strict or span == 1):
-                return cells, span
-            if len(self._unquoted(line)) != len(self._layout.names) and (strict or span == 1):
-                return cells, span
+            if strict or span == 1:
+                if len(cells) == len(self._layout.names):
+                    return cells, span
+                misfit = misfit or (cells, span)
+        if misfit and len(self._unquoted(line)) != len(self._layout.names):
+            return misfit
         # The quote is part of the text, as in `pipe 5"`.
         return self._unquoted(line), 1
 

@@ -3,14 +3,16 @@
 from dataclasses import asdict
 
 import numpy as np
+import pandas as pd
 
-from tuneline.arrays import Array
-from tuneline.data.date_format import date_format, looks_like_dates
+from tuneline.arrays import Array, spread
+from tuneline.data.date_format import date_format, looks_like_dates, readings
 from tuneline.data.dates import DateFormat, calendar_features
 from tuneline.data.kinds.kind import Candidate, Kind, LeftOut
 from tuneline.data.parsing import UndecidedError, parse
 from tuneline.data.schema import Column
 
+SAMPLE_CELLS = 300
 ORDERS = {"dmy": "with the day first", "mdy": "with the month first", "ymd": "with the year first"}
 
 
@@ -46,6 +48,24 @@ class Date(Kind):
 
     def features(self, values: Array) -> Array:
         return calendar_features(values)
+
+    def contrary(self, cells: pd.Series) -> str | None:
+        if cells.dtype.kind != "O":
+            return None
+        turned, is_doubtful = [], False
+        for cell in cells.iloc[spread(len(cells), SAMPLE_CELLS)].tolist():
+            separator, days = readings(cell)
+            order = self._written.order(separator)
+            if "dmy" in days and "mdy" in days:
+                is_doubtful |= days["dmy"] != days["mdy"]
+            elif days and order and days.keys().isdisjoint([order, ""]):
+                turned.append(cell)
+        if not (turned and is_doubtful):
+            return None
+        return (
+            f"{turned[0]!r} has day and month the other way round. Dates that fit both orders "
+            "are read as in training, so write them all as 2024-01-31"
+        )
 
     def training_had(self) -> str:
         order = ORDERS.get(self._written.orders.get("", ""))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from tuneline.arrays import Array
 from tuneline.data.cells import Distinct, cell_text
@@ -103,6 +104,10 @@ class Kind(ABC):
     @abstractmethod
     def training_had(self) -> str:
         """For messages."""
+
+    def contrary(self, cells: pd.Series) -> str | None:
+        """What a sample of the cells shows of another format, by which others would be misread."""
+        return None
 
     def off_scale(self, values: Array) -> int:
         """How many values are far larger or smaller than training's."""
