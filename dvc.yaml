@@ -6,6 +6,7 @@ stages:
     - split
     deps:
     - "${data.path}"
+    - estimators
     - src/tuneline/__init__.py
     - src/tuneline/__main__.py
     - src/tuneline/arrays.py
@@ -25,6 +26,7 @@ stages:
     - src/tuneline/data/kinds/date.py
     - src/tuneline/data/kinds/kind.py
     - src/tuneline/data/kinds/number.py
+    - src/tuneline/data/kinds/text.py
     - src/tuneline/data/leaks/__init__.py
     - src/tuneline/data/leaks/checks.py
     - src/tuneline/data/leaks/clocks.py
@@ -41,6 +43,11 @@ stages:
     - src/tuneline/data/non_data.py
     - src/tuneline/data/number_format.py
     - src/tuneline/data/numbers.py
+    - src/tuneline/data/own_features/__init__.py
+    - src/tuneline/data/own_features/applying.py
+    - src/tuneline/data/own_features/checking.py
+    - src/tuneline/data/own_features/naming.py
+    - src/tuneline/data/own_features/preparing.py
     - src/tuneline/data/parsing.py
     - src/tuneline/data/placement.py
     - src/tuneline/data/preparation.py

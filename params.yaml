@@ -10,6 +10,7 @@ data:
   kinds: {}                     # COLUMN: number, category, date or text
   formats: {}                   # COLUMN: {decimal: ",", date: "%d/%m/%Y", missing: [-200]}
   weight: null                  # a column of row weights; never a feature
+  features: null                # such as estimators.features.add: a frame of typed columns in, a frame out
 
 split:
   test_size: 0.2

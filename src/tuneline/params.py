@@ -54,6 +54,7 @@ class DataParams(Section):
     kinds: Annotated[dict[str, Kind], BeforeValidator(_as_dict)] = {}
     formats: Annotated[dict[str, FormatParams], BeforeValidator(_as_dict)] = {}
     weight: str | None = None
+    features: str | None = None
 
 
 class SplitParams(Section):

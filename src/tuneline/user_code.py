@@ -4,7 +4,7 @@ import ast
 import pkgutil
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -43,15 +43,34 @@ def refuse_untracked(path: str) -> None:
         )
 
 
-def described_error(error: BaseException) -> str:
-    """The error, with the last line of the user's own that it passed through."""
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [one for one in frames if Path(one.filename).is_relative_to(ESTIMATORS.resolve())]
+def imported_function(path: str) -> Callable[..., Any]:
+    """Raise ValueError unless the path names a function whose edits DVC would see."""
+    refuse_untracked(path)
+    try:
+        function: Callable[..., Any] = imported(path)
+    except Exception as error:  # The user's code may raise anything.
+        raise ValueError(f"cannot import {path}: {described_error(error)}") from None
+    if not callable(function):
+        raise ValueError(f"{path} is not a function.")
+    return function
+
+
+def described_error(error: BaseException, function: object = None) -> str:
+    """The error, with the last line that it passed through in the folder or the function's file."""
+    frames, folder = traceback.extract_tb(error.__traceback__), ESTIMATORS.resolve()
+    code = getattr(getattr(function, "func", function), "__code__", None)
+    own = [
+        one
+        for one in frames
+        if Path(one.filename).is_relative_to(folder) or (code and one.filename == code.co_filename)
+    ]
     said = f"{type(error).__name__}: {error}"
     if not own:
         return said
-    file = Path(own[-1].filename).relative_to(ESTIMATORS.resolve().parent).as_posix()
-    return f"{said} ({file}, line {own[-1].lineno}: {own[-1].line})"
+    file = Path(own[-1].filename)
+    if file.is_relative_to(folder.parent):
+        file = file.relative_to(folder.parent)
+    return f"{said} ({file.as_posix()}, line {own[-1].lineno}: {own[-1].line})"
 
 
 def _names(statement: ast.AST) -> set[str]:

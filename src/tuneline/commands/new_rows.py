@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from tuneline.arrays import Array
-from tuneline.data.features import FeatureReader
+from tuneline.data.features import reader_for
 from tuneline.data.non_data import FOOTER_ROWS, NEIGHBOURS, header_rows, total_rows
 from tuneline.data.number_format import lenient_numbers
+from tuneline.data.own_features.applying import FeatureFunction
 from tuneline.data.schema import Schema
 from tuneline.io.header import Expected
 from tuneline.io.reader import read_chunks
@@ -42,11 +43,17 @@ def _with_long_ends(tables: Iterator[Table]) -> Iterator[Table]:
 
 class NewRows:
     def __init__(
-        self, file: Path, schema: Schema, encoding: str | None, accepted: Collection[str]
+        self,
+        file: Path,
+        schema: Schema,
+        encoding: str | None,
+        accepted: Collection[str],
+        function: FeatureFunction | None = None,
     ) -> None:
-        names = [column.name for column in schema.columns]
-        words = [label for column in schema.columns for label in column.categories]
-        self._file, self._columns = file, schema.columns
+        names = [column.name for column in schema.inputs]
+        words = [label for column in schema.inputs for label in column.categories]
+        self._file, self._columns = file, schema.inputs
+        self._reader = reader_for(schema, function)
         self._expected = Expected(names, True, encoding, words, schema.encoding)
         self._accepted = match_columns(list(accepted), names, "--accept: the model")
         #: Complete once every chunk has been taken.
@@ -72,7 +79,7 @@ class NewRows:
 
     def __iter__(self) -> Iterator[Chunk]:
         """Raises after the last chunk if the file has lost a column that matters."""
-        reader = FeatureReader(self._columns)
+        reader = self._reader
         audit = reader.audit()
         tables = _with_long_ends(read_chunks(self._file, self._expected))
         for place, (table, following) in enumerate(pairwise(chain(tables, [None]))):

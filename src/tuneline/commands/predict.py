@@ -14,6 +14,7 @@ from tuneline.arrays import Array
 from tuneline.commands.new_rows import Chunk, NewRows
 from tuneline.console import say
 from tuneline.data.cells import as_text
+from tuneline.data.own_features.naming import project_function
 from tuneline.data.schema import Schema
 from tuneline.errors import TunelineError, counted
 from tuneline.hashing import file_digest
@@ -44,7 +45,7 @@ def _holds_predictions(path: Path, schema: Schema) -> bool:
     if "prediction" not in names[:2]:
         return not names
     *ids, _ = names[: names.index("prediction") + 1]
-    known = {name_key(column.name) for column in schema.columns} | {name_key(schema.target)}
+    known = {name_key(column.name) for column in schema.inputs} | {name_key(schema.target)}
     after = names[len(ids) + 1 :]
     return known.isdisjoint(map(name_key, ids)) and all(map(WRITTEN_AFTER.fullmatch, after))
 
@@ -97,10 +98,12 @@ def predict_file(
     encoding: str = "auto",
     accept: Sequence[str] = (),
 ) -> None:
-    predictor = Predictor(load_model(layout.MODELS.get(model, layout.FINAL_MODEL), _trusted(trust)))
+    loaded = load_model(layout.MODELS.get(model, layout.FINAL_MODEL), _trusted(trust))
+    function = project_function(loaded.schema)
+    predictor = Predictor(loaded, function)
     schema, seen_file = predictor.model.schema, predictor.model.seen_test_file
     _check_output(output, file, schema)
-    rows = NewRows(file, schema, None if encoding == "auto" else encoding, accept)
+    rows = NewRows(file, schema, None if encoding == "auto" else encoding, accept, function)
     written = write_csv(output, (list(_columns(predictor, chunk, rows.notes)) for chunk in rows))
     for note in dict.fromkeys(rows.notes):
         say(note)

@@ -13,8 +13,9 @@ import pandas as pd
 from tuneline.arrays import Array
 from tuneline.data.audit import Audit
 from tuneline.data.kinds import KINDS
+from tuneline.data.own_features.applying import FeatureFunction, own_table
 from tuneline.data.parsing import MissingCodes, Parsed, parse
-from tuneline.data.schema import Column
+from tuneline.data.schema import Column, Schema
 from tuneline.errors import TunelineError
 from tuneline.io.table import TYPED, Table, match_columns
 
@@ -33,6 +34,8 @@ class Reading:
 
 class FeatureReader:
     """Turns cells into the float32 matrix that the columns describe. Threads may share one."""
+
+    _few_records = FEW_RECORDS
 
     def __init__(self, columns: Sequence[Column]) -> None:
         if unknown := {column.kind for column in columns} - KINDS.keys():
@@ -84,7 +87,7 @@ class FeatureReader:
 
     def _records(self, records: Sequence[Record], audit: Audit) -> Array:
         rows = [self._row(record, row) for row, record in enumerate(records)]
-        if not 0 < len(rows) <= FEW_RECORDS:
+        if not 0 < len(rows) <= self._few_records:
             return self._table(Table(pd.DataFrame(rows, None, self._names, object), SOURCE), audit)
         features, start = np.empty((len(rows), self._width), np.float32, order="F"), 0
         for place, cells in enumerate(zip(*rows, strict=True)):
@@ -101,3 +104,33 @@ class FeatureReader:
             features[:, start : start + width] = kind.features(values).reshape(-1, width)
             start += width
         return features
+
+
+class OwnFeatureReader(FeatureReader):
+    """Reads the feature function's inputs from the cells, and the features from its result."""
+
+    # The function takes a frame, however few the rows.
+    _few_records = 0
+
+    def __init__(self, schema: Schema, function: FeatureFunction) -> None:
+        super().__init__(schema.inputs)
+        self._schema, self._function = schema, function
+        self._results = FeatureReader(schema.columns)
+
+    def _table(self, table: Table, audit: Audit) -> Array:
+        if not len(table.frame):
+            return np.empty((0, len(self._schema.levels)), np.float32)
+        return self._results.read(own_table(self._schema, self._function, table, audit)).features
+
+
+def reader_for(schema: Schema, function: FeatureFunction | None) -> FeatureReader:
+    """A model without a feature function has no use for one."""
+    if schema.own_features is None:
+        return FeatureReader(schema.columns)
+    if not callable(function):
+        name = schema.own_features.name.replace(":", ".").rpartition(".")[2]
+        raise TunelineError(
+            f"The model needs its feature function, {name}, and runs no code that you have not "
+            f"named. Pass it, as in load(path, features={name})."
+        )
+    return OwnFeatureReader(schema, function)

@@ -10,9 +10,11 @@ import pandas as pd
 from tuneline.arrays import Array
 from tuneline.data.audit import MOSTLY
 from tuneline.data.dataset import Dataset
-from tuneline.data.features import SOURCE, FeatureReader
+from tuneline.data.features import SOURCE, FeatureReader, reader_for
 from tuneline.data.kinds.category import with_new_categories
 from tuneline.data.leaks import Findings
+from tuneline.data.own_features.applying import FeatureFunction, own_table
+from tuneline.data.own_features.naming import named_function
 from tuneline.data.placement import GROUP_SALT
 from tuneline.data.row_groups import comparable_values
 from tuneline.data.schema import Schema
@@ -68,12 +70,17 @@ def _table_digest(parts: list[Part]) -> str:
     )
 
 
-def _remaining(parts: list[Part], training: TrainingRows, seed: int) -> tuple[Dataset, list[str]]:
+def _remaining(
+    parts: list[Part], training: TrainingRows, seed: int, function: FeatureFunction | None
+) -> tuple[Dataset, list[str]]:
     """The rows that are not trained on, with their new categories and classes appended."""
     others = training.placement.fold_ids < ALWAYS_TRAINS
     masks = np.split(others, [len(parts[0].positions)])
     tables = [part.table.rows(mask) for part, mask in zip(parts, masks, strict=False) if mask.any()]
     columns = training.rows.schema.columns
+    input_audit = reader_for(training.rows.schema, function).audit()
+    if function:
+        tables = [own_table(training.rows.schema, function, one, input_audit) for one in tables]
     for table in tables:
         columns = [with_new_categories(one, table.frame[one.name]) for one in columns]
     reader = FeatureReader(columns)
@@ -89,8 +96,8 @@ def _remaining(parts: list[Part], training: TrainingRows, seed: int) -> tuple[Da
     )
     if len(parts) == 1:
         # Rows of the same file have their odd cells by the luck of the split.
-        return rows, audit.stray_notes()
-    notes, slices = audit.notes(), rows.schema.feature_slices()
+        return rows, input_audit.stray_notes() + audit.stray_notes()
+    notes, slices = (input_audit if function else audit).notes(), rows.schema.feature_slices()
     for column in training.rows.schema.columns:
         is_new = rows.features[:, slices[column.name]] >= len(column.categories)
         if column.categories and is_new.mean() > MOSTLY:
@@ -124,16 +131,18 @@ def _encoding_notes(table: Table) -> list[str]:
 
 
 def prepare_table(data: DataParams, split: SplitParams) -> Prepared:
+    function = named_function(data.features) if data.features else None
     source = read_source(data, split)
     parts, rows_left_out = source.parts, source.rows_left_out
-    training = training_rows(source, data, split, split.test_size if len(parts) == 1 else 0.0)
+    test_size = split.test_size if len(parts) == 1 else 0.0
+    training = training_rows(source, data, split, test_size, function)
     if training.findings.questions:
         raise TunelineError(training.findings.questions)
     placement = training.placement
     rows_left_out["split.gap"] += placement.rows_in_gap
     copies = int((placement.fold_ids == UNUSED).sum()) - placement.rows_in_gap
     rows_left_out["a copy or group of rows that are trained on"] += copies
-    remaining, notes = _remaining(parts, training, split.seed)
+    remaining, notes = _remaining(parts, training, split.seed, function)
     if source.unlabelled_file:
         notes.append(
             f"{source.unlabelled_file} has no target, so the test rows come from the training file."
@@ -181,6 +190,7 @@ def prepare_frame(
     split: SplitParams,
     weights: Array | None = None,
     groups: Array | None = None,
+    function: FeatureFunction | None = None,
 ) -> PreparedFrame:
     """Every row is for training. `target`, `weights` and `groups` go by position."""
     if weights is not None and data.weight:
@@ -196,7 +206,7 @@ def prepare_frame(
     left_out: Counter[str] = Counter()
     given = given_by_column(table, data)
     part = usable_rows(table, data, split, given, None, left_out)
-    training = training_rows(Source([part], given, left_out), data, split, 0.0)
+    training = training_rows(Source([part], given, left_out), data, split, 0.0, function)
     rows = replace(training.rows, schema=replace(training.rows.schema, target=name))
     notes = [f"Left out ({why}): {counted(count, 'row')}" for why, count in (+left_out).items()]
     return PreparedFrame(rows, training.findings, notes + training.notes)

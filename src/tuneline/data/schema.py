@@ -39,6 +39,17 @@ class Column:
         return len(CALENDAR) if self.kind == "date" else 1
 
 
+@dataclass(frozen=True)
+class OwnFeatures:
+    """The user's function that makes the schema's columns. Its name is never imported."""
+
+    name: str
+    # A digest of its code, or "" if it was passed from Python.
+    code: str
+    # The columns that it is given, in their order.
+    inputs: list[Column]
+
+
 def _type_in_csv(classes: list[str]) -> LabelType:
     """As pandas reads them, unless that would make two classes one."""
     if all(label.lower() in ("true", "false") for label in classes):
@@ -76,12 +87,21 @@ class Schema:
     encoding: str | None = None
     # The type of a target that came typed. For text, it follows from the classes.
     label_type: LabelType | None = None
+    own_features: OwnFeatures | None = None
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         if "decimal_comma" in stored:
             stored = _with_formats(stored)
+        if own := stored.get("own_features"):
+            inputs = [Column(**column) for column in own["inputs"]]
+            stored = stored | {"own_features": OwnFeatures(**own | {"inputs": inputs})}
         return replace(cls(**stored), columns=[Column(**column) for column in stored["columns"]])
+
+    @property
+    def inputs(self) -> list[Column]:
+        """The columns that new rows must have."""
+        return self.own_features.inputs if self.own_features else self.columns
 
     def labels(self) -> Array:
         """The classes, in the type that pandas gives the target column."""

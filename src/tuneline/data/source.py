@@ -1,6 +1,7 @@
 """The user's rows, from one table or from a ready-made pair, with their keys and times."""
 
 from collections import Counter
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -59,9 +60,30 @@ class Part:
         return as_text(self.table.frame[self.table.name(column)])
 
 
+def naming_only(data: DataParams, is_wanted: Callable[[str], bool]) -> DataParams:
+    """What the params say of some columns, which are chosen by their `name_key`."""
+    lists = {"drop": data.drop, "keep": data.keep}
+    dicts: dict[str, Mapping[str, object]] = {"kinds": data.kinds, "formats": data.formats}
+    return data.model_copy(
+        update={
+            key: [one for one in said if is_wanted(name_key(one))] for key, said in lists.items()
+        }
+        | {
+            key: {one: value for one, value in said.items() if is_wanted(name_key(one))}
+            for key, said in dicts.items()
+        }
+    )
+
+
+def about_table(data: DataParams, table: Table) -> DataParams:
+    """Under data.features, a name that the table lacks may be of a column yet to be made."""
+    keys = set(map(name_key, table.frame.columns))
+    return naming_only(data, keys.__contains__) if data.features else data
+
+
 def given_by_column(table: Table, data: DataParams) -> dict[str, Given]:
     """What data.kinds, data.formats and data.keep say, under the table's own names."""
-    names = list(table.frame.columns)
+    names, data = list(table.frame.columns), about_table(data, table)
 
     def own(key: str, wanted: list[str]) -> list[str]:
         return match_columns(wanted, names, f"{key}: {table.source}")

@@ -14,11 +14,13 @@ from tuneline.data.features import FeatureReader
 from tuneline.data.kinds import infer_column
 from tuneline.data.kinds.kind import Given, LeftOut
 from tuneline.data.leaks import Findings, UnusedColumn, check_rows
+from tuneline.data.own_features.applying import FeatureFunction
+from tuneline.data.own_features.preparing import make_features
 from tuneline.data.parsing import UndecidedError, parse
 from tuneline.data.placement import GROUP_SALT, Placement, place_rows
 from tuneline.data.row_groups import comparable_values
 from tuneline.data.schema import Column, Schema
-from tuneline.data.source import Source
+from tuneline.data.source import Source, about_table
 from tuneline.data.splits import ALWAYS_TRAINS, first_folds
 from tuneline.data.strength import strength
 from tuneline.data.target import Target, for_training, label_type
@@ -52,7 +54,7 @@ def _candidates(
         "data.id": [data.id],
         "split.group": [split.group],
         "data.weight": [data.weight],
-        "data.drop": data.drop,
+        "data.drop": about_table(data, table).drop,
     }
     for key, wanted in roles.items():
         for name in match_columns([one for one in wanted if one], names, f"{key}: {table.source}"):
@@ -90,8 +92,6 @@ def _columns(
             left_out[name] = column
     if doubts:
         raise TunelineError("\n".join(doubts[:10]))
-    if not columns:
-        raise _nothing_to_learn_from(table, left_out)
     return columns
 
 
@@ -123,7 +123,15 @@ def _with_strengths(schema: Schema, features: Array, target: Array) -> Schema:
         parts = features[:, slices[column.name]].T
         found = max(strength(part, bool(column.categories), target, is_classes) for part in parts)
         columns.append(replace(column, strength=found))
-    return replace(schema, columns=columns)
+    schema = replace(schema, columns=columns)
+    if schema.own_features is None:
+        return schema
+    # An input that only the feature function reads may be what its strongest column rests on.
+    strengths = {one.name: one.strength for one in columns}
+    inputs = {one.name for one in schema.inputs}
+    made = max((strengths[name] for name in strengths.keys() - inputs), default=0.0)
+    weighed = [replace(one, strength=strengths.get(one.name, made)) for one in schema.inputs]
+    return replace(schema, own_features=replace(schema.own_features, inputs=weighed))
 
 
 def _copy_notes(placement: Placement, key: str | None) -> list[str]:
@@ -135,7 +143,11 @@ def _copy_notes(placement: Placement, key: str | None) -> list[str]:
 
 
 def training_rows(
-    source: Source, data: DataParams, split: SplitParams, test_size: float
+    source: Source,
+    data: DataParams,
+    split: SplitParams,
+    test_size: float,
+    function: FeatureFunction | None = None,
 ) -> TrainingRows:
     parts, given = source.parts, dict(source.given)
     first, table, rows = parts[0], parts[0].table, len(parts[0].positions)
@@ -144,10 +156,12 @@ def training_rows(
             f"{table.source} has {counted(rows, 'usable row')}, and needs {FEWEST_ROWS} or more."
         )
     candidates, left_out = _candidates(table, data, split)
-    if not candidates:
+    # Rows are placed by the table's own columns, so that a new feature moves no test row.
+    telling = candidates or (list(left_out) if function else [])
+    if not telling:
         raise _nothing_to_learn_from(table, left_out)
     key = split.group or data.id
-    placement = place_rows(parts, candidates, key, split, test_size)
+    placement = place_rows(parts, telling, key, split, test_size)
 
     trains = placement.fold_ids >= ALWAYS_TRAINS
     fold_ids, name = placement.fold_ids[trains], table.name(data.target)
@@ -164,9 +178,17 @@ def training_rows(
         given[table.name(split.time)] = replace(given[table.name(split.time)], keep=True)
     training_table = table if trains[:rows].all() else table.rows(trains[:rows])
     columns = _columns(training_table, candidates, given, left_out)
+    made, feature_table = None, training_table
+    if function:
+        made = make_features(function, training_table, data, columns, given, left_out)
+        feature_table, left_out = made.table, made.left_out
+        columns = _columns(feature_table, made.candidates, made.given, left_out)
+        keep += [name for name, one in made.given.items() if one.keep and name not in given]
+    if not columns:
+        raise _nothing_to_learn_from(table, left_out)
     reader = FeatureReader(columns)
     audit = reader.audit()
-    features = reader.read(training_table, audit).features
+    features = reader.read(feature_table, audit).features
     schema = Schema(
         columns,
         name,
@@ -174,6 +196,7 @@ def training_rows(
         data.id and table.name(data.id),
         table.encoding,
         label_type(table.frame[name], table.saved_as == TYPED) if classes else None,
+        own_features=made.own if made else None,
     )
     training = Dataset(
         _with_strengths(schema, features, values),
@@ -190,7 +213,8 @@ def training_rows(
         for name, one in left_out.items()
         # Neither a weight nor an index that starts again is a clock or names anyone.
         if one.reason != "data.weight" and (one.is_id or one.reason != "a row number or id")
+        if name in given
     }
     findings = check_rows(training, unused, keep, split, has_test_file=len(parts) > 1)
-    notes = audit.stray_notes() + _copy_notes(placement, key)
+    notes = audit.stray_notes() + _copy_notes(placement, key) + (made.notes if made else [])
     return TrainingRows(training, placement, target, weights, left_out, findings, notes)

@@ -14,6 +14,8 @@ from sklearn.exceptions import NotFittedError
 
 from tuneline.arrays import Array
 from tuneline.console import progress
+from tuneline.data.own_features.applying import FeatureFunction
+from tuneline.data.own_features.naming import named_function
 from tuneline.data.preparation import prepare_frame
 from tuneline.errors import TunelineError
 from tuneline.estimators.arguments import frame_of, in_pythons_words, params_of, target_of
@@ -63,6 +65,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         keep: Sequence[str] | None = None,
         kinds: Mapping[str, str] | None = None,
         formats: Mapping[str, Any] | None = None,
+        features: str | FeatureFunction | None = None,
     ) -> None:
         self.metric, self.threshold, self.beta, self.costs = metric, threshold, beta, costs
         self.positive, self.quantile = positive, quantile
@@ -70,7 +73,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self.blend, self.space, self.custom, self.seed = blend, space, custom, seed
         self.folds, self.group, self.time, self.gap, self.random = folds, group, time, gap, random
         self.id, self.weight, self.drop, self.keep = id, weight, drop, keep
-        self.kinds, self.formats = kinds, formats
+        self.kinds, self.formats, self.features = kinds, formats, features
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search as `tuneline tune` does, on every row. Rows that share a group share a fold."""
@@ -80,8 +83,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             name = target.name if isinstance(target.name, str) else "y"
             settings = Settings.of(params_of(self.get_params(deep=False), name, self._task))
             params = settings.params
-            extras = (None if one is None else np.asarray(one) for one in (sample_weight, groups))
-            prepared = prepare_frame(frame, target, params.data, params.split, *extras)
+            weights, keys = (
+                None if one is None else np.asarray(one) for one in (sample_weight, groups)
+            )
+            function = self._function()
+            prepared = prepare_frame(
+                frame, target, params.data, params.split, weights, keys, function
+            )
             if prepared.findings.questions:
                 warnings.warn(prepared.findings.questions, stacklevel=2)
             rows = prepared.training
@@ -99,11 +107,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self._adopt(replace(tuned.fitted.model, inputs=[str(one) for one in frame.columns]))
         return self
 
+    def _function(self) -> FeatureFunction | None:
+        return named_function(self.features) if isinstance(self.features, str) else self.features
+
     def _check_target(self, target: pd.Series) -> None:
         pass
 
     def _adopt(self, model: Model) -> None:
-        self._predictor = Predictor(model)
+        self._predictor = Predictor(model, self._function())
         self.__dict__.pop("feature_names_in_", None)
         if model.inputs is not None:
             self.n_features_in_ = len(model.inputs)

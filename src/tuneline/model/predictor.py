@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from tuneline.arrays import Array
-from tuneline.data.features import Cells, FeatureReader
+from tuneline.data.features import Cells, reader_for
+from tuneline.data.own_features.applying import FeatureFunction
 from tuneline.errors import TunelineError
 from tuneline.metrics.thresholds import predicted_classes
 from tuneline.model.model import Model
@@ -48,8 +49,9 @@ def _are_records(rows: Any) -> bool:
 class Predictor:
     """Threads may share one."""
 
-    def __init__(self, model: Model) -> None:
-        self.model, self.reader = model, FeatureReader(model.schema.columns)
+    def __init__(self, model: Model, function: FeatureFunction | None = None) -> None:
+        """`function` is the user's feature function, if the model was fitted with one."""
+        self.model, self.reader = model, reader_for(model.schema, function)
         self._labels = model.schema.labels()
         self._order = np.arange(len(self._labels))
         if model.sorts_classes:

@@ -20,6 +20,7 @@ COMMENTS = {
     "data.kinds": "COLUMN: number, category, date or text",
     "data.formats": 'COLUMN: {decimal: ",", date: "%d/%m/%Y", missing: [-200]}',
     "data.weight": "a column of row weights; never a feature",
+    "data.features": "such as estimators.features.add: a frame of typed columns in, a frame out",
     "split.gap": "under split.time, days left out before each tested period",
     "split.random": "true: rows to come are like these, so ask about no entity or date",
     "split.group": "rows that share this column's value stay together",

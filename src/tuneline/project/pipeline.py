@@ -28,7 +28,7 @@ class Stage:
 STAGES = {
     "prepare": Stage(
         ["data", "split"],
-        ["${data.path}"],
+        ["${data.path}", layout.ESTIMATORS],
         [layout.TRAINING_ROWS, layout.TEST_ROWS, layout.REMAINING_ROWS],
         [],
         [],

@@ -44,17 +44,6 @@ def check_objective(params: ObjectiveParams) -> None:
     _rule(params)
 
 
-def _function(path: str) -> Function:
-    user_code.refuse_untracked(path)
-    try:
-        function: Function = user_code.imported(path)
-    except Exception as error:  # The user's code may raise anything.
-        raise ValueError(f"cannot import {path}: {user_code.described_error(error)}") from None
-    if not callable(function):
-        raise ValueError(f"{path} is not a function.")
-    return function
-
-
 def _probes(truth: Array, classes: int) -> tuple[Array, Array]:
     """Predictions that are nearly right, and the same ones for other rows."""
     good = 0.98 * truth + 0.02 * truth.mean()
@@ -112,5 +101,5 @@ def objective_for(
     if not _is_own(params.metric):
         return objective
     with checking("objective.metric"):
-        function = function or _function(params.metric)
+        function = function or user_code.imported_function(params.metric)
         return _with_own_metric(objective, params.metric, function, rows)

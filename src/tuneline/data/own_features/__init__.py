@@ -1,0 +1,1 @@
+"""The user's feature function. `applying` is all that predicting needs."""
