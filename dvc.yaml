@@ -233,6 +233,7 @@ stages:
     - src/tuneline/user_code.py
     - src/tuneline/workflow/__init__.py
     - src/tuneline/workflow/adjusting.py
+    - src/tuneline/workflow/calibrating.py
     - src/tuneline/workflow/fitting.py
     - src/tuneline/workflow/objectives.py
     - src/tuneline/workflow/settings.py
@@ -340,6 +341,7 @@ stages:
     - src/tuneline/user_code.py
     - src/tuneline/workflow/__init__.py
     - src/tuneline/workflow/adjusting.py
+    - src/tuneline/workflow/calibrating.py
     - src/tuneline/workflow/fitting.py
     - src/tuneline/workflow/objectives.py
     - src/tuneline/workflow/settings.py
@@ -453,6 +455,7 @@ stages:
     - src/tuneline/user_code.py
     - src/tuneline/workflow/__init__.py
     - src/tuneline/workflow/adjusting.py
+    - src/tuneline/workflow/calibrating.py
     - src/tuneline/workflow/evaluating.py
     - src/tuneline/workflow/fitting.py
     - src/tuneline/workflow/objectives.py
@@ -599,6 +602,7 @@ stages:
     - src/tuneline/user_code.py
     - src/tuneline/workflow/__init__.py
     - src/tuneline/workflow/adjusting.py
+    - src/tuneline/workflow/calibrating.py
     - src/tuneline/workflow/fitting.py
     - src/tuneline/workflow/objectives.py
     - src/tuneline/workflow/settings.py

@@ -32,7 +32,10 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def _adopt(self, model: Model) -> None:
         super()._adopt(model)
         self.classes_ = self._predictor.classes_
-        self.positive_class_, self.threshold_ = self._predictor.positive_class_, model.threshold
+        self.positive_class_, self.threshold_ = (
+            self._predictor.positive_class_,
+            model.binary_threshold,
+        )
 
     def predict_proba(self, X: Any) -> Array:
         """One column for each of `classes_`."""

@@ -18,7 +18,9 @@ def load(
     `features` is the feature function that the model was fitted with.
     """
     model = load_model(Path(path), trusted)
-    estimator = Classifier(threshold=model.threshold) if model.schema.classes else Regressor()
+    estimator = (
+        Classifier(threshold=model.binary_threshold) if model.schema.classes else Regressor()
+    )
     estimator.features = features
     estimator._adopt(model)
     return estimator

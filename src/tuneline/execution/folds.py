@@ -10,6 +10,7 @@ from tuneline.data.dataset import Dataset
 from tuneline.hashing import scramble
 from tuneline.metrics.objective import Objective
 from tuneline.metrics.out_of_fold import OutOfFold
+from tuneline.metrics.thresholds import Threshold
 
 # Beyond this many validated rows, another fold adds time and next to no precision.
 ENOUGH_ROWS = 20_000
@@ -63,5 +64,7 @@ class Validated:
         fold_of_row = np.repeat(np.arange(len(parts)), [len(one) for one in parts])
         return cls(positions, rows.target[positions], rows_of(rows.weights, positions), fold_of_row)
 
-    def scored(self, objective: Objective, outputs: Array) -> OutOfFold:
-        return objective.out_of_fold(self.truth, outputs, self.weights, self.fold_of_row)
+    def scored(
+        self, objective: Objective, outputs: Array, threshold: Threshold | None = None
+    ) -> OutOfFold:
+        return objective.out_of_fold(self.truth, outputs, self.weights, self.fold_of_row, threshold)

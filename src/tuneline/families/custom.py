@@ -19,6 +19,12 @@ from tuneline.model.learners.own_estimator import OwnEstimator, outputs_of
 from tuneline.model.transforms.transform import EncodingSpec
 from tuneline.user_code import described_error, imported, project_code_digest, refuse_untracked
 
+# What scikit-learn, LightGBM, XGBoost and CatBoost call a preference among the classes.
+CLASS_WEIGHTINGS = (
+    *("class_weight", "class_weights", "scale_pos_weight", "is_unbalance"),
+    *("priors", "class_prior"),
+)
+
 
 def _weight_keywords(estimator: Any) -> list[str]:
     """How `fit` takes row weights: none if it cannot, and in a pipeline one for each step."""
@@ -96,6 +102,12 @@ class Custom(Family):
             if name.endswith("random_state") and value is None
         ]
         return estimator.set_params(**dict.fromkeys(unseeded, seed) | values)
+
+    def weighs_classes(self, values: Hyperparameters) -> bool:
+        return any(
+            name.endswith(CLASS_WEIGHTINGS) and value is not None and value is not False
+            for name, value in self._built(values, 0).get_params().items()
+        )
 
     def encoding(self, values: Hyperparameters) -> EncodingSpec:
         return EncodingSpec(most_levels=32, scaled_target=False)

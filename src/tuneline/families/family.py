@@ -94,6 +94,10 @@ class Family(ABC):
     def can_fit(self, loss: Loss) -> bool:
         return True
 
+    def weighs_classes(self, values: Hyperparameters) -> bool:
+        """Whether the user asked that some classes count for more than their rows do."""
+        return values.get("class_weight") is not None
+
     def load_libraries(self) -> None:
         for library in self.libraries:
             importlib.import_module(library)

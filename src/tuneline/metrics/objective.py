@@ -13,7 +13,13 @@ from tuneline.metrics.losses import CrossEntropy, Loss, Quantile, Squared, Squar
 from tuneline.metrics.out_of_fold import OutOfFold
 from tuneline.metrics.outcomes import Classified, Outcome, Regressed, UndefinedError
 from tuneline.metrics.table import METRICS, Metric, metrics_for
-from tuneline.metrics.thresholds import DEFAULT_THRESHOLD, NEVER, ThresholdRule, predicted_classes
+from tuneline.metrics.thresholds import (
+    DEFAULT_THRESHOLD,
+    NEVER,
+    Threshold,
+    ThresholdRule,
+    predicted_classes,
+)
 
 # The loss that suits each metric of numbers, given the quantile. The rest take squared error.
 LOSSES: dict[str, Callable[[float], Loss]] = {
@@ -61,7 +67,7 @@ class Objective(ABC):
         truth: Array,
         outputs: Array,
         weights: Array | None = None,
-        threshold: float = DEFAULT_THRESHOLD,
+        threshold: Threshold = DEFAULT_THRESHOLD,
     ) -> Outcome: ...
 
     @abstractmethod
@@ -72,9 +78,15 @@ class Objective(ABC):
     def threshold(self, truth: Array, outputs: Array, weights: Array | None) -> float: ...
 
     def out_of_fold(
-        self, truth: Array, outputs: Array, weights: Array | None, fold_of_row: Array
+        self,
+        truth: Array,
+        outputs: Array,
+        weights: Array | None,
+        fold_of_row: Array,
+        threshold: Threshold | None = None,
     ) -> OutOfFold:
-        threshold = self.threshold(truth, outputs, weights)
+        if threshold is None:
+            threshold = self.threshold(truth, outputs, weights)
         return OutOfFold(self.outcome(truth, outputs, weights, threshold), fold_of_row, threshold)
 
     def _best(self, metric: Metric, options: Sequence[Any], tried: Callable[[Any], Outcome]) -> Any:
@@ -97,7 +109,7 @@ class Regression(Objective):
         truth: Array,
         outputs: Array,
         weights: Array | None = None,
-        threshold: float = DEFAULT_THRESHOLD,
+        threshold: Threshold = DEFAULT_THRESHOLD,
     ) -> Regressed:
         return Regressed(truth, outputs, weights, self.terms.quantile)
 
@@ -132,12 +144,12 @@ class Classification(Objective):
         truth: Array,
         outputs: Array,
         weights: Array | None = None,
-        threshold: float = DEFAULT_THRESHOLD,
+        threshold: Threshold = DEFAULT_THRESHOLD,
     ) -> Classified:
+        predicted, terms = predicted_classes(outputs, threshold), self.terms
         if (unseen := int(truth.max()) + 1 - outputs.shape[1]) > 0:
             # A class that only these rows have is given no chance.
             outputs = np.pad(outputs, [(0, 0), (0, unseen)])
-        predicted, terms = predicted_classes(outputs, threshold), self.terms
         classes = outputs.shape[1]
         return Classified(truth, predicted, classes, outputs, terms.beta, weights, terms.costs)
 

@@ -8,6 +8,7 @@ import numpy as np
 from tuneline.arrays import Array
 from tuneline.metrics.outcomes import Outcome, UndefinedError
 from tuneline.metrics.table import Metric
+from tuneline.metrics.thresholds import Threshold
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class OutOfFold:
 
     pooled: Outcome
     fold_of_row: Array
-    threshold: float
+    threshold: Threshold
 
     @cached_property
     def _folds(self) -> list[Outcome]:

@@ -14,6 +14,8 @@ DEFAULT_THRESHOLD = 0.5
 # Above every probability, for when flagging no row is best.
 NEVER = 1.000001
 Formula = Callable[[Array], Array]
+# Many classes may have one each: the class whose probability is the largest multiple of it wins.
+Threshold = float | Array
 
 # What each rule makes as high as it can, given the confusion matrix at every threshold.
 BEST: dict[str, Callable[[Array, Classified], Array]] = {
@@ -31,9 +33,11 @@ FLOORS: dict[str, tuple[Formula, Formula]] = {
 EXAMPLES = [*BEST, *(f"{floor}:0.9" for floor in FLOORS)]
 
 
-def predicted_classes(probabilities: Array, threshold: float) -> Array:
+def predicted_classes(probabilities: Array, threshold: Threshold) -> Array:
     if probabilities.shape[1] == 2:
         return (probabilities[:, 1] >= threshold).astype(np.intp)
+    if isinstance(threshold, np.ndarray):
+        probabilities = probabilities / threshold
     return np.asarray(probabilities.argmax(axis=1))
 
 

@@ -6,6 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from tuneline.arrays import Array
+from tuneline.metrics.information import softmax
+from tuneline.metrics.thresholds import Threshold
+
+# Smoothing alone would round all tiny probabilities to one score, and lose their order.
+UNSMOOTHED_SHARE = 1e-4
+TINIEST = 1e-300
+# A score further than this below the row's best falls ever more slowly, or the best class's
+# probability would round to 1 for many rows.
+WIDEST_PLAIN_GAP = 12.0
 
 
 class Adjustment(ABC):
@@ -13,6 +22,10 @@ class Adjustment(ABC):
 
     @abstractmethod
     def __call__(self, outputs: Array) -> Array: ...
+
+    def moved(self, threshold: Threshold) -> Threshold:
+        """Where a threshold that the user fixed lies among the adjusted outputs."""
+        return threshold
 
 
 @dataclass(frozen=True)
@@ -27,6 +40,37 @@ class QuantileShift(Adjustment):
         return shifted if self.floor is None else np.maximum(shifted, self.floor)
 
 
+def class_scores(probabilities: Array, smoothing: float) -> Array:
+    smoothed = np.log(probabilities + smoothing)
+    return np.asarray(smoothed + UNSMOOTHED_SHARE * np.log(probabilities + TINIEST))
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration(Adjustment):
+    """Temperature scaling with an offset for each class. Of two classes, this is Platt's."""
+
+    smoothing: float
+    # One over the temperature.
+    slope: float
+    offsets: Array
+    # The user weighted the classes. The offsets undo that in the probabilities, and in them alone.
+    keeps_decisions: bool = False
+
+    def __call__(self, outputs: Array) -> Array:
+        scores = self.slope * class_scores(outputs, self.smoothing)
+        gaps = scores.max(axis=1, keepdims=True) - scores
+        plain = np.minimum(gaps, WIDEST_PLAIN_GAP)
+        return softmax(self.offsets - plain - np.log1p(gaps - plain))
+
+    def moved(self, threshold: Threshold) -> Threshold:
+        if not self.keeps_decisions:
+            return threshold
+        if len(self.offsets) > 2:
+            return softmax(self.offsets)
+        return float(self(np.array([[1 - threshold, threshold]]))[0, 1])
+
+
 ADJUSTMENTS: list[type[Adjustment]] = [
+    Calibration,
     QuantileShift,
 ]

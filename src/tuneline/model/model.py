@@ -8,6 +8,7 @@ import numpy as np
 from tuneline.arrays import Array
 from tuneline.cores import usable_cores
 from tuneline.data.schema import Schema
+from tuneline.metrics.thresholds import DEFAULT_THRESHOLD, Threshold
 from tuneline.model.adjustments import Adjustment
 from tuneline.model.blend_spec import BlendSpec
 from tuneline.model.decoders import Decoder
@@ -38,7 +39,7 @@ class Model:
     spec: BlendSpec
     # In the order of the spec's, which holds their shares.
     members: list[Member]
-    threshold: float
+    threshold: Threshold
     # The fingerprint of the training rows, so that the model is never tested on them.
     trained_on: str
     adjustments: list[Adjustment] = field(default_factory=list)
@@ -58,6 +59,11 @@ class Model:
         for adjustment in self.adjustments:
             outputs = adjustment(outputs)
         return outputs
+
+    @property
+    def binary_threshold(self) -> float:
+        """The one number that decides between two classes. No other task has a use for it."""
+        return DEFAULT_THRESHOLD if isinstance(self.threshold, np.ndarray) else self.threshold
 
     @property
     def own_estimators(self) -> list[OwnEstimator]:

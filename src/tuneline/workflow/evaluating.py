@@ -16,6 +16,7 @@ from tuneline.io.files import rounded
 from tuneline.metrics.jackknife import Estimate, estimates
 from tuneline.metrics.objective import Objective
 from tuneline.metrics.outcomes import Outcome, UndefinedError
+from tuneline.metrics.thresholds import Threshold
 from tuneline.model.model import Model
 from tuneline.workflow.fitting import BlendJobs
 
@@ -49,7 +50,7 @@ class Scorer:
     test: HeldOutRows
     objective: Objective
 
-    def scored(self, outputs: Array, threshold: float) -> Outcome:
+    def scored(self, outputs: Array, threshold: Threshold) -> Outcome:
         return self.objective.outcome(self.test.target, outputs, self.test.weights, threshold)
 
     def outcome(self, model: Model) -> Outcome:
@@ -72,7 +73,9 @@ class Scorer:
         ]
 
     def plots(self, model: Model, outcome: Outcome) -> dict[str, Records]:
-        drawn = plot_data(outcome, self.test.classes, model.threshold, self.objective.uses_costs)
+        drawn = plot_data(
+            outcome, self.test.classes, model.binary_threshold, self.objective.uses_costs
+        )
         return drawn | {"importance": self.importance(model)}
 
 

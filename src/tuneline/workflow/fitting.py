@@ -20,7 +20,7 @@ from tuneline.metrics.outcomes import Classified
 from tuneline.model.adjustments import Adjustment
 from tuneline.model.blend_spec import BlendSpec
 from tuneline.model.model import Member, Model
-from tuneline.workflow.adjusting import adjustments_for
+from tuneline.workflow.adjusting import adjustments_for, fixed_threshold
 
 # Members of one family must not make the same random draws.
 MEMBER_SEED_STEP = 10_007
@@ -100,13 +100,17 @@ class BlendJobs:
         return [one.member for one in self._results(self._whole) if one.member]
 
     def fitted(self, adjustments: list[Adjustment]) -> FittedModel:
-        rows, threshold, out_of_fold = self._workers.rows, self._objective.rule.number, None
+        rows, out_of_fold = self._workers.rows, None
+        threshold = fixed_threshold(self._objective, adjustments)
         if self._folds:
             outputs = self._outputs(self._parts)
             for adjustment in adjustments:
                 outputs = adjustment(outputs)
-            out_of_fold = Validated.of(rows, self._folds).scored(self._objective, outputs)
+            out_of_fold = Validated.of(rows, self._folds).scored(
+                self._objective, outputs, threshold
+            )
             threshold = out_of_fold.threshold
+        assert threshold is not None, "a rule needs the folds"
         members = self.members()
         model = Model(rows.schema, self._spec, members, threshold, rows.fingerprint, adjustments)
         return FittedModel(model, out_of_fold, list(_shortfall(self._objective, out_of_fold)))
@@ -120,7 +124,9 @@ def fit(
     validate: bool = False,
 ) -> FittedModel:
     jobs = BlendJobs(workers, families, spec, objective, validate or bool(objective.rule.name))
-    return jobs.fitted(adjustments_for(objective, workers.rows, jobs.quick_out_of_fold))
+    validated, outputs = jobs.quick_out_of_fold()
+    weighs = any(families[one.family].weighs_classes(one.values) for one in spec.members)
+    return jobs.fitted(adjustments_for(objective, workers.rows, validated, outputs, weighs))
 
 
 def refit(workers: Workers, families: Families, model: Model, objective: Objective) -> Model:

@@ -28,4 +28,4 @@ def write_model(path: Path, fitted: FittedModel) -> dict[str, float]:
     save_model(model, path)
     for note in fitted.notes:
         say(note)
-    return {"threshold": rounded(model.threshold)} if len(model.schema.classes) == 2 else {}
+    return {"threshold": rounded(model.binary_threshold)} if len(model.schema.classes) == 2 else {}
