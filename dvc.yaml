@@ -114,6 +114,7 @@ stages:
     - src/tuneline/model/learners/boosted_trees.py
     - src/tuneline/model/learners/forest_trees.py
     - src/tuneline/model/learners/learner.py
+    - src/tuneline/model/learners/lightgbm_import.py
     - src/tuneline/model/learners/linear.py
     - src/tuneline/model/learners/networks.py
     - src/tuneline/model/learners/own_estimator.py
@@ -209,6 +210,7 @@ stages:
     - src/tuneline/model/learners/boosted_trees.py
     - src/tuneline/model/learners/forest_trees.py
     - src/tuneline/model/learners/learner.py
+    - src/tuneline/model/learners/lightgbm_import.py
     - src/tuneline/model/learners/linear.py
     - src/tuneline/model/learners/networks.py
     - src/tuneline/model/learners/own_estimator.py
@@ -309,6 +311,7 @@ stages:
     - src/tuneline/model/learners/boosted_trees.py
     - src/tuneline/model/learners/forest_trees.py
     - src/tuneline/model/learners/learner.py
+    - src/tuneline/model/learners/lightgbm_import.py
     - src/tuneline/model/learners/linear.py
     - src/tuneline/model/learners/networks.py
     - src/tuneline/model/learners/own_estimator.py
@@ -430,6 +433,7 @@ stages:
     - src/tuneline/model/learners/boosted_trees.py
     - src/tuneline/model/learners/forest_trees.py
     - src/tuneline/model/learners/learner.py
+    - src/tuneline/model/learners/lightgbm_import.py
     - src/tuneline/model/learners/linear.py
     - src/tuneline/model/learners/networks.py
     - src/tuneline/model/learners/own_estimator.py
@@ -579,6 +583,7 @@ stages:
     - src/tuneline/model/learners/boosted_trees.py
     - src/tuneline/model/learners/forest_trees.py
     - src/tuneline/model/learners/learner.py
+    - src/tuneline/model/learners/lightgbm_import.py
     - src/tuneline/model/learners/linear.py
     - src/tuneline/model/learners/networks.py
     - src/tuneline/model/learners/own_estimator.py

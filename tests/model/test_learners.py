@@ -36,3 +36,18 @@ def test_a_lightgbm_that_cannot_load_stops_the_search_with_the_fix(project, monk
     project.using(made_up(), {"tune.models": ["boosting", "linear"]}).stages("prepare")
     monkeypatch.setitem(sys.modules, "lightgbm", None)
     assert "brew install libomp" in project.refusal("tune")
+
+
+def test_our_lightgbm_needs_no_scikit_learn_and_the_users_is_whole(project):
+    script = """
+import sys
+from tuneline.model.learners.lightgbm_import import load_lightgbm
+ours = load_lightgbm()
+assert not {"sklearn", "pandas", "lightgbm"} & sys.modules.keys()
+import lightgbm, numpy, pandas, sklearn.base
+frame = pandas.DataFrame({"x": pandas.Categorical(["a", "b"] * 30)})
+model = sklearn.base.clone(lightgbm.LGBMClassifier(verbose=-1)).fit(frame, [0, 1] * 30)
+assert model.score(frame, [0, 1] * 30) == 1
+ours.train({"verbosity": -1}, ours.Dataset(numpy.eye(9), numpy.arange(9)), 1)
+"""
+    assert project.shell("python", "-c", script) == ""

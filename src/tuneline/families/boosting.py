@@ -12,8 +12,9 @@ from tuneline.families.family import CLASS_WEIGHT, DERIVED, LOG_SCALE, Examples,
 from tuneline.families.linear_start import fit_start
 from tuneline.families.space import Choice, Dimension, Hyperparameters, Range, bounds, nearest
 from tuneline.metrics.information import linked
-from tuneline.model.learners.boosted_trees import BoostedTrees, load_lightgbm
+from tuneline.model.learners.boosted_trees import BoostedTrees
 from tuneline.model.learners.learner import Learner
+from tuneline.model.learners.lightgbm_import import load_lightgbm
 from tuneline.model.learners.linear import LinearStart
 from tuneline.model.transforms.transform import EncodingSpec
 
@@ -53,7 +54,6 @@ class Boosting(Family):
     grown = "n_estimators"
     fewest_steps = 20
     packages = ("lightgbm",)
-    libraries = ("scipy.optimize",)
     tunables = MappingProxyType(
         {
             "n_estimators": Tunable(

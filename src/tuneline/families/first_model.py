@@ -5,7 +5,7 @@ import numpy as np
 from tuneline.arrays import Array, rows_of
 from tuneline.hashing import scramble
 from tuneline.model.encoder import Encoder
-from tuneline.model.learners.boosted_trees import load_lightgbm
+from tuneline.model.learners.lightgbm_import import load_lightgbm
 from tuneline.model.transforms.transform import EncodingSpec, FitRows, Residuals
 
 MOST_ROWS, MOST_CELLS = 16_000, 400_000

@@ -2,28 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from tuneline.arrays import Array
-from tuneline.errors import TunelineError
 from tuneline.metrics.information import Link, linked
 from tuneline.model.learners.learner import Learner
+from tuneline.model.learners.lightgbm_import import load_lightgbm
 from tuneline.model.learners.linear import LinearStart
-
-
-def load_lightgbm() -> ModuleType:
-    try:
-        import lightgbm
-    except (ImportError, OSError) as error:
-        raise TunelineError(
-            f"LightGBM cannot load: {str(error).splitlines()[0][:200]}. It usually lacks OpenMP: "
-            "run `brew install libomp` on a Mac, or `apt-get install libgomp1` on Debian or "
-            "Ubuntu. Otherwise run `pip install --force-reinstall lightgbm`."
-        ) from None
-    return lightgbm
 
 
 @dataclass(frozen=True, eq=False)
