@@ -70,6 +70,10 @@ def dotted(number):
         "1.5 Lakh": 150_000,
         "₹2.1 Cr": 2.1e7,
         "3万円": 30_000,
+        "Rp 2,5 juta": 2.5e6,
+        "S/. 1,675.50": 1675.5,
+        "US $1,675": 1675,
+        "KWD 12.5": 12.5,
         "12%": 12,
         "#DIV/0!": np.nan,
     }.items(),
@@ -100,6 +104,13 @@ def test_a_columns_own_cells_decide_its_format(spell, saved_as):
 def test_one_typing_error_does_not_change_a_columns_format():
     cells = [*map("{:,}".format, RENTS), "1,2"]
     assert read(trained(cells), cells[:-1]) == RENTS.tolist()
+    cells = [*map("{:.3f}".format, SIZES), "120"]
+    assert read(trained(cells), cells) == pytest.approx([*SIZES, 120])
+
+
+def test_a_word_of_magnitude_that_is_not_known_stops():
+    with pytest.raises(TunelineError, match="the size of 'mil' is not known"):
+        trained([*map("{} mil".format, SIZES), *map(str, RENTS * 500)])
 
 
 def test_a_mark_that_fits_both_uses_is_decided_by_the_file_or_the_user():
@@ -127,13 +138,15 @@ def test_a_mark_that_fits_both_uses_is_decided_by_the_file_or_the_user():
         ([f"{size * 3:.0f}%" for size in SIZES], "0.45", 45),
         ([f"{size * 3:.0f}%" for size in SIZES], "45", 45),
         ([f"{rent} min" for rent in RENTS], "1h 30m", 90),
+        ([f"{rent} cm" for rent in RENTS], "5'7\"", 170.18),
+        ([f"{rent} cm" for rent in RENTS], "5 ft 7 in", 170.18),
     ],
 )
 def test_trainings_format_settles_a_new_cell(training, cell, value):
     assert read(trained(map(str, training)), [cell]) == pytest.approx([value], rel=1e-4)
 
 
-@pytest.mark.parametrize(("unit", "cell"), [("{} kg", "9 stone"), ("${}", "€9"), ("{}", "9 kg")])
+@pytest.mark.parametrize(("unit", "cell"), [("{} kg", "9 sacks"), ("${}", "€9"), ("{}", "9 kg")])
 def test_another_unit_or_currency_stops(unit, cell):
     with pytest.raises(TunelineError, match=f"column 'x': '{cell}' is not a number"):
         read(trained(map(unit.format, SIZES)), [cell])
@@ -159,6 +172,7 @@ def test_a_few_cells_in_another_unit_are_counted_and_many_stop():
         (["13:28:07", "01:02:03.5"], [48_487, 3723.5]),
         (["59:30", "1:02:30"], [3570, 3750]),
         (["1h 30m", "2h 5m", "PT1H30M", "45m"], [5400, 7500, 5400, 2700]),
+        (["1h30", "2 hours and 5 minutes", "1 Std. 30 Min.", "0:45 h"], [5400, 7500, 5400, 2700]),
         (["2 days 03:00:00", "0 days 00:00:09"], [183_600, 9]),
         (pd.to_timedelta([9, 70], unit="s"), [9, 70]),
     ],
@@ -188,18 +202,33 @@ def test_times_of_day_and_durations_are_seconds(cells, seconds):
         "01/%m/%Y": "M",
         "%Y%m%d": "D",
         "%Y年%m月%d日": "D",
+        "%Y年%m月%d日 %H時%M分": "m",
+        "%d-%b-%y %I.%M.%S %p": "m",
+        "%H:%M %d/%m/%Y": "m",
+        "%Y-%m-%d %H:%M:%S America/New_York": "m",
+        "%a %d/%m/%Y": "D",
+        "%d%m%Y": "D",
+        "%Y%m": "M",
     }.items(),
 )
 def test_each_date_spelling_gives_the_same_days(layout, precision):
     cells = MOMENTS.strftime(layout)
-    column = trained(cells, date=layout if layout.startswith("%y") else None)
+    column = trained(cells)
     minutes = MOMENTS.to_numpy().astype(f"datetime64[{precision}]").astype("datetime64[m]")
     assert column.kind == "date"
     assert read(column, cells) == pytest.approx(minutes.astype(int) / 1440, abs=0.002)
 
 
 @pytest.mark.parametrize(
-    "cell", ["4. Februar 2021", "4 de febrero de 2021", "Feb 4th, 2021", 44231]
+    "cell",
+    [
+        "4. Februar 2021",
+        "4 de febrero de 2021",
+        "Feb 4th, 2021",
+        "4 lutego 2021",
+        "4 fevrier 2021",
+        44231,
+    ],
 )
 def test_a_date_column_takes_other_spellings_later(cell):
     assert read(trained(MOMENTS.strftime("%m/%d/%Y")), [cell]) == [18_662]
@@ -250,7 +279,7 @@ def test_row_order_changes_no_columns_kind():
 def test_a_schema_of_0_2_0_reads_cells_as_it_did():
     old = {"categories": [], "gap_words": [], "centre": 0.0, "scale": 1.0, "share": None}
     columns = [
-        old | {"name": "x", "kind": "number", "day_first": False},
+        old | {"name": "x", "kind": "number", "day_first": False, "gap_words": ["9k"]},
         old | {"name": "when", "kind": "date", "day_first": True},
     ]
     stored = {"columns": columns, "target": "y", "classes": [], "id": None, "decimal_comma": True}
@@ -258,6 +287,7 @@ def test_a_schema_of_0_2_0_reads_cells_as_it_did():
     rows = table(["1.250", "70,5 kg"], ";", when=["04/02/2021", "2021-02-04"])
     features = FeatureReader(schema.columns).read(rows).features
     assert features[:, :2].tolist() == [[1250, 18_662], [70.5, 18_662]]
+    assert np.isnan(FeatureReader(schema.columns[:1]).read({"x": "9k"}).features).all()
     assert Schema.from_dict(json.loads(json.dumps(asdict(schema)))) == schema
 
 

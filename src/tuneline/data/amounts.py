@@ -7,11 +7,12 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from tuneline.data.units import CURRENCIES, MAGNITUDES, MONEY_MAGNITUDES, UNITS
+from tuneline.data.units import CURRENCIES, MAGNITUDES, MONEY_MAGNITUDES, conversion
 
 SIGNS = str.maketrans({"\u2212": "-", "\u2013": "-", "’": "'", "\u066b": ".", "\u066c": "'"})
 AMOUNT = re.compile(
-    r"(?P<sign>[+-]?) ?(?P<before>[^\d\s.,+-]{1,4}(?:(?<=[a-z])\.)?)?? ?(?P<inner>[+-]?)"
+    r"(?P<sign>[+-]?) ?(?P<before>us \$|[^\d\s.,+-]{1,4}(?:(?<=[a-z/])\.)?)??"
+    r" ?(?P<inner>[+-]?)"
     r"(?P<digits>\d+(?:[.,' ]\d+)*|[.,]\d+)(?:[.,]--?|/-|[.,])?(?P<exponent>e[+-]?\d{1,3})?"
     r" ?(?P<after>(?:[^\d\s.,:'\"_+/()-]|/[^\d\s])\D{0,20}?(?:[23]|/100 ?km)?)?(?P<minus>-?)",
     re.IGNORECASE,
@@ -20,12 +21,15 @@ AMOUNT = re.compile(
 GROUPED = re.compile(r"[1-9]\d{0,2}([.,' ])(?:\d\d\1)*\d{3}(?:\1\d{3})*(?:(?!\1)([.,])(\d+))?")
 UNGROUPED = re.compile(r"\d*(?:([.,])\d+)?")
 CLOCK = re.compile(
-    r"(?:(?P<days>-?\d+) days?,? \+?)?(?P<minus>-?)(?P<hours>\d{1,4})"
-    r"(?::(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d))?(?P<fraction>[.,]\d+)?)?"
-    r"(?: ?(?P<half>[ap])\.?m\.?)?",
+    r"(?:(?P<days>-?\d+)(?: days?,? \+?|\.(?=\d\d:\d\d:)))?(?P<minus>-?)(?P<hours>\d{1,4})"
+    r"(?:[:h](?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d))?(?P<fraction>[.,]\d+)?)?"
+    r"(?: ?(?P<half>[ap])\.?m\.?)?(?: ?h(?:rs?)?| uhr|z|(?<=:\d\d:\d\d)[+-]\d\d:?\d\d)?",
     re.IGNORECASE,
 )
-DURATION_PART = re.compile(r"(\d+(?:\.\d+)?) ?([a-z]+),? ?")
+PART = re.compile(r"(\d+(?:\.\d+)?) ?([^\W\d]+)[.,]? ?(?:and )?")
+FEET_AND_INCHES = re.compile(r"(\d)['\u2032](?: ?(\d\d?(?:\.\d+)?) ?[\"'\u2032]{0,2})?")
+# A sum of parts is given in the first of these that they all convert to.
+UNITS_OF_PARTS = ("s", "in", "lb")
 LONGEST_AMOUNT = 400
 
 
@@ -58,7 +62,7 @@ def _digits(digits: str) -> tuple[str, str, str] | None:
 
 
 def _currency(text: str) -> str:
-    key = text.lower().rstrip(".")
+    key = text.lower().rstrip(".").replace(" ", "")
     if key in CURRENCIES:
         return CURRENCIES[key]
     return key if key and len(key) <= 3 and unicodedata.category(key[-1]) == "Sc" else ""
@@ -90,7 +94,8 @@ def read_clock(text: str) -> Amount | None:
             return None
         hours = hours % 12 + (12 if clock["half"].lower() == "p" else 0)
     seconds = hours * 3600.0 + int(clock["minutes"] or 0) * 60 + int(clock["seconds"] or 0)
-    fields = 3 if clock["seconds"] or clock["half"] or clock["days"] else 2
+    names_hours = clock["half"] or clock["days"] or "h" in text.lower()
+    fields = 3 if clock["seconds"] or names_hours else 2
     if clock["fraction"]:
         # Only seconds have decimals, so `1:23.4` begins with minutes.
         seconds = seconds if clock["seconds"] else seconds / 60
@@ -99,20 +104,23 @@ def read_clock(text: str) -> Amount | None:
     return Amount(seconds, unit="s", fields=fields)
 
 
-def _duration(text: str) -> Amount | None:
-    """`1h 30m`, or ISO 8601's `PT1H30M`, in seconds."""
+def _sum_of_parts(text: str) -> Amount | None:
+    """`1h 30m`, ISO 8601's `PT1H30M`, or `5 ft 7 in`."""
     text = text.lower()
     if re.match(r"p(\d+d|t)", text):
         text = text[1:].replace("t", "")
-    if DURATION_PART.sub("", text):
+    parts, place = [], 0
+    while part := PART.match(text, place):
+        parts.append((float(part[1]), part[2]))
+        place = part.end()
+    if place < len(text) or not parts:
         return None
-    seconds = 0.0
-    for number, name in DURATION_PART.findall(text):
-        dimension, size = UNITS.get("min" if name == "m" else name, ("", 0.0))
-        if dimension != "time":
-            return None
-        seconds += float(number) * size
-    return Amount(seconds, unit="s") if text else None
+    for unit in UNITS_OF_PARTS:
+        factors = [conversion(name, unit) or 0.0 for _, name in parts]
+        if all(factors):
+            total = sum(part[0] * factor for part, factor in zip(parts, factors, strict=True))
+            return Amount(total, unit=unit)
+    return None
 
 
 def read_amount(text: str) -> Amount | None:
@@ -120,15 +128,17 @@ def read_amount(text: str) -> Amount | None:
         return None
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(SIGNS)
+    if height := FEET_AND_INCHES.fullmatch(text):
+        return Amount(int(height[1]) * 12 + float(height[2] or 0), unit="in")
     text = " ".join(text.strip("=\"'").split())
-    may_be_a_clock = ":" in text or text[-2:].lower() in ("am", "pm")
+    may_be_a_clock = ":" in text or text[-2:].lower() in ("am", "pm") or "h" in text[-3:-2]
     if may_be_a_clock and (clock := read_clock(text)):
         return clock
     # Accountants put a negative amount in brackets, with the currency inside or before them.
     in_brackets = text.endswith(")") and "(" in text[:5] and not text[0].isdigit()
     found = AMOUNT.fullmatch(text[:-1].replace("(", "") if in_brackets else text)
     if found is None:
-        return _duration(text)
+        return _sum_of_parts(text)
     sign, before, inner, digits, exponent, after, minus = found.groups("")
     number, currency = _digits(digits), _currency(before)
     if before == "%":
@@ -136,7 +146,7 @@ def read_amount(text: str) -> Amount | None:
     elif before == "R" and text.startswith("R "):
         currency = "zar"
     elif before and not currency:
-        return _duration(text)
+        return _sum_of_parts(text)
     if number is None or (sign and inner):
         return None
     plain, decimal, doubtful = number

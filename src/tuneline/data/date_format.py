@@ -16,6 +16,7 @@ MOST_COLUMNS_CONSULTED = 50
 # More cells than this that fit only the other order are no typing errors.
 MOST_CONTRARY = 0.02
 FEWEST_MONTHS = 3
+FEWEST_DAYS = 20
 
 Readings = list[tuple[str, dict[str, int]]]
 
@@ -31,11 +32,20 @@ def looks_like_dates(distinct: Distinct) -> bool:
     return dates > 0 and dates >= len(cells) / 2
 
 
+def _ends_in_days(cells: Readings) -> bool:
+    """As in `21-02-04`, where the last number runs through a month and the first does not."""
+    dates = [date.fromordinal(days["ymd"] + EPOCH) for _, days in cells if "ymd" in days]
+    last, first = {one.day for one in dates}, {one.year for one in dates}
+    return len(last) >= FEWEST_DAYS and max(last) >= 30 and len(first) < len(last) / 2
+
+
 def _proven_order(cells: Readings) -> str | None:
     """The one order that fits the most cells. Two-digit years come first only if they must."""
     fitting = Counter(order for _, days in cells for order in days)
     most = max(fitting.values())
     orders = [order for order in ("dmy", "mdy") if fitting[order] == most]
+    if fitting["ymd"] == most and _ends_in_days(cells):
+        return "ymd"
     if len(orders) < 2:
         return orders[0] if orders else "ymd"
     # Monthly rows are all on one day of the month, and not all in January.

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -25,38 +26,65 @@ SERIAL_NUMBERS = (10_000, 80_000)
 FIRST_SHORT_YEAR = 69
 LONGEST_DATE = 64
 ISO = r"^[12]\d\d\d-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?$"
+CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]\.?m\b\.?)?|\d\d? ?[ap]m"
 TIME = re.compile(
-    r"(?:,? (?:at )?|t|:|_)"
-    r"(?P<clock>\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]\.?m\.?)?|\d\d? ?[ap]m)"
-    r" ?(?:[a-z]{1,4})? ?(?:(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?(?P<year> \d{4})?$"
+    rf"(?:,? (?:at |- )?|t|:|_)(?P<clock>{CLOCK}) ?(?:[a-z]{{1,4}}|[a-z]+/[a-z_/]+)? ?"
+    r"(?:(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?(?P<year> \d{4})?(?: \([a-z ]+\))?$"
 )
-COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:[t _]?([01]\d|2[0-3])([0-5]\d)([0-5]\d)?z?)?")
-NUMERIC = re.compile(r"(\d{1,4})([/.-]) ?(\d\d?)\2 ?(\d{1,4})\.?")
-YEAR_AND_MONTH = re.compile(r"(?P<y>[12]\d{3})[/m-](?P<m>\d\d)|(?P<m2>\d\d?)[/-](?P<y2>[12]\d{3})")
+TIME_FIRST = re.compile(rf"({CLOCK}),? (.+)")
+# After a day: `13.28.00`, `13h28` and `13時28分`.
+OTHER_CLOCK = re.compile(
+    r"(?:(?<=\d\d[ -])|(?<=日) ?)([01]?\d|2[0-3])[.h時时]([0-5]\d)(?:[.分]([0-5]\d)秒?|分)?"
+    r"(?=( [a-z]+)?$)"
+)
+COMPACT = re.compile(
+    r"((?:19|20)\d\d)(0[1-9]|1[0-2])(\d\d)(?:[t _]?([01]\d|2[0-3])([0-5]\d)([0-5]\d)?z?)?"
+)
+COMPACT_YEAR_LAST = re.compile(r"([0-3]\d)([0-3]\d)((?:19|20)\d\d)")
+WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
+NUMERIC = re.compile(
+    rf"(?:{WEEKDAY}[.,]? )?(\d{{1,4}})([/._\\-]|(?<=\d{{4}})[: ]) ?(\d\d?)\2 ?(\d{{1,4}})\.?"
+    rf"(?:,? {WEEKDAY})?"
+)
+YEAR_AND_MONTH = re.compile(
+    r"(?P<y>[12]\d{3}(?=\D)|(?:19|20)\d\d)[/m-]?(?P<m>\d\d)|(?P<m2>\d\d?)[/-](?P<y2>[12]\d{3})"
+)
+WEEK = re.compile(r"([12]\d{3})-?w(\d\d)")
 QUARTER = re.compile(r"(?P<y>[12]\d{3})[ -]?q(?P<q>[1-4])|q(?P<q2>[1-4])[ /-]?(?P<y2>[12]\d{3})")
 EAST_ASIAN = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월](?: ?(\d\d?) ?[日일])?")
-# English, German, French, Spanish, Italian, Portuguese and Dutch. Three letters or more will do.
+# English, German, French, Spanish, Italian, Portuguese, Dutch, Swedish, Indonesian, Polish, Turkish
+# and Russian. Three letters or more will do, and accents do not matter.
 MONTH_NAMES = (
-    "january januar janvier enero gennaio janeiro januari",
-    "february februar février febrero febbraio fevereiro februari",
-    "march märz mrz mars marzo março maart mrt",
-    "april avril abril aprile",
-    "may mai mayo maggio maio mei",
-    "june juni juin junio giugno junho",
-    "july juli juillet julio luglio julho",
-    "august août agosto augustus",
-    "september septembre septiembre settembre setembro",
-    "october oktober octobre octubre ottobre outubro",
-    "november novembre noviembre novembro",
-    "december dezember décembre diciembre dicembre dezembro",
+    "january januar jänner janvier enero gennaio janeiro januari styczeń stycznia ocak "
+    "январь января",
+    "february februar février febrero febbraio fevereiro februari luty lutego şubat "
+    "февраль февраля",
+    "march märz mrz mars marzo março maart mrt maret marzec marca mart марта",
+    "april avril abril aprile kwiecień kwietnia nisan апрель апреля",
+    "may mai mayo maggio maio mei maja mayis май мая",
+    "june juni juin junio giugno junho czerwiec czerwca haziran июнь июня",
+    "july juli juillet julio luglio julho lipiec lipca temmuz июль июля",
+    "august août agosto augustus augusti agustus sierpień sierpnia ağustos августа",
+    "september septembre septiembre settembre setembro wrzesień września eylül сентябрь сентября",
+    "october oktober octobre octubre ottobre outubro października październik ekim октябрь октября",
+    "november novembre noviembre novembro listopada kasim ноябрь ноября",
+    "december dezember desember décembre diciembre dicembre dezembro grudzień grudnia aralik "
+    "декабрь декабря",
 )
+
+
+def _unaccented(word: str) -> str:
+    letters = unicodedata.normalize("NFD", word.replace("\u0131", "i"))
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
 MONTHS = {
     name[:length]: month
     for month, names in enumerate(MONTH_NAMES, 1)
-    for name in names.split()
+    for name in _unaccented(names).split()
     for length in range(3, len(name) + 1)
 }
-FILLERS = re.compile(r"st|nd|rd|th|er|of|de|(mon|tue|wed|thu|fri|sat|sun)[a-z]*")
+FILLERS = re.compile(rf"st|nd|rd|th|er|of|de|r|\u0433|{WEEKDAY}")
 
 
 def _day(year: str, month: int | str, day: int | str) -> int | None:
@@ -72,6 +100,7 @@ def _day(year: str, month: int | str, day: int | str) -> int | None:
 
 
 def _day_with_month_name(text: str) -> int | None:
+    text = text if text.isascii() else _unaccented(text)
     words = [word for word in re.findall(r"[^\W\d_]+", text) if not FILLERS.fullmatch(word)]
     numbers = re.findall(r"\d+", text)
     if len(words) != 1 or words[0] not in MONTHS:
@@ -91,6 +120,9 @@ def _day_in_one_order(text: str) -> int | None:
         return _day(found[1], found[2], found[3] or 1)
     if found := YEAR_AND_MONTH.fullmatch(text):
         return _day(found["y"] or found["y2"], found["m"] or found["m2"], 1)
+    if found := WEEK.fullmatch(text):
+        with suppress(ValueError):
+            return date.fromisocalendar(int(found[1]), int(found[2]), 1).toordinal() - EPOCH
     if found := QUARTER.fullmatch(text):
         return _day(found["y"] or found["y2"], 3 * int(found["q"] or found["q2"]) - 2, 1)
     return _day_with_month_name(text)
@@ -99,6 +131,8 @@ def _day_in_one_order(text: str) -> int | None:
 @lru_cache(maxsize=1 << 14)
 def day_readings(text: str) -> tuple[str, dict[str, int]]:
     """The separator, and the day for each order that fits. The order "" needs no choice."""
+    if compact := COMPACT.fullmatch(text):
+        text = "-".join(compact.groups()[:3])
     found = NUMERIC.fullmatch(text)
     if found is None:
         separator, days = "", {"": _day_in_one_order(text)}
@@ -118,6 +152,13 @@ def split_time(text: str) -> tuple[str, float, float]:
     if compact := COMPACT.fullmatch(text):
         hours, minutes, seconds = (int(one or 0) for one in compact.groups()[3:])
         return "-".join(compact.groups()[:3]), hours * 3600 + minutes * 60 + seconds, 0
+    if compact := COMPACT_YEAR_LAST.fullmatch(text):
+        return "/".join(compact.groups()), 0, 0
+    if turned := TIME_FIRST.fullmatch(text):
+        text = f"{turned[2]} {turned[1]}"
+    elif ":" not in text and (other := OTHER_CLOCK.search(text)):
+        day = text[: other.start()].rstrip(" -")
+        text = f"{day} {other[1]}:{other[2]}:{other[3] or '00'}{text[other.end() :]}"
     time = TIME.search(text)
     clock = time and read_clock(time["clock"])
     if not time or not clock or clock.value > SECONDS_A_DAY:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from statistics import median_low
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,9 @@ FEWEST_PROOFS = 0.02
 PROOFS_IN_A_FILE = 10
 PROOFS_AGAINST_THE_DELIMITER = 30
 MOST_COLUMNS_CONSULTED = 50
+WITH_DECIMAL_POINTS = ("usd", "gbp", "inr", "¥")
+# Bare numbers this many times larger than those with a word show that it is one of magnitude.
+ANOTHER_SCALE = 100
 OTHER_MARK = {".": ",", ",": "."}
 
 Amounts = list[tuple[str, Amount, int]]
@@ -44,7 +48,8 @@ def _proven_decimal(amounts: Amounts) -> tuple[str, int]:
     # Decimals are all padded to one length, or else some are shorter. So `850` beside nothing but
     # `1.250` shows that the mark stands between thousands.
     bare = [abs(one.value) for _, one, _ in amounts if not (one.doubtful or one.decimal)]
-    if doubtful and bare and 100 <= max(bare) < 1000:
+    hundreds = sum(value >= 100 for value in bare)
+    if doubtful and hundreds >= FEWEST_PROOFS * len(doubtful) and max(bare) < 1000:
         return OTHER_MARK[doubtful[0].doubtful], len(doubtful)
     return "", 0
 
@@ -68,11 +73,12 @@ def _decimal_by_context(table: Table, name: str, amount: Amount) -> str:
     """For a column whose marks all fit both uses. Empty if the rest of the file does not say."""
     elsewhere = _decimal_elsewhere(table, name)
     if table.saved_as not in ";\t|":
-        is_european = elsewhere == "," or (amount.doubtful == "." and amount.currency == "eur")
+        may_group = amount.doubtful == "." and amount.currency not in ("", *WITH_DECIMAL_POINTS)
+        is_european = elsewhere == "," or may_group
         return "" if is_european and elsewhere != "." else "."
     if elsewhere:
         return elsewhere
-    if amount.currency in ("usd", "gbp"):
+    if amount.currency in WITH_DECIMAL_POINTS:
         return "."
     if table.saved_as == ";":
         # Programs separate by semicolons where the comma is taken.
@@ -125,6 +131,25 @@ def _unit(amounts: Amounts, bare_rows: int) -> str:
     return unit if rows > (bare_rows if unit == "%" else bare_rows / 10) else ""
 
 
+def _refuse_unknown_magnitude(table: Table, name: str, amounts: Amounts, unit: str) -> None:
+    """As in `2.5 mil` beside `900000`. Reading the word as a unit would shrink those amounts."""
+    worded = [(abs(one.value), text) for text, one, _ in amounts if one.unit == unit and one.value]
+    bare = [
+        (abs(one.value) * one.magnitude * (1000 if one.doubtful else 1), text)
+        for text, one, _ in amounts
+        if one.value and not one.unit and (one.currency or not one.word)
+    ]
+    if not unit.isalpha() or unit in UNITS or min(len(worded), len(bare)) < PROOFS_IN_A_FILE:
+        return
+    (small, with_word), (large, without) = median_low(worded), median_low(bare)
+    if large > ANOTHER_SCALE * small:
+        raise UndecidedError(
+            f"{table.source}, column {name!r} has {with_word!r} beside {without!r}, and the size "
+            f"of {unit!r} is not known. Write them as plain numbers, or set "
+            f"`data.kinds: {{{name!r}: category}}`."
+        )
+
+
 def with_range(written: NumberFormat, values: Array) -> NumberFormat:
     sizes = np.abs(values[np.isfinite(values) & (values != 0)])
     if not len(sizes):
@@ -175,10 +200,12 @@ def written_format(
     typed = [n for one, n in distinct.sample(SAMPLE_CELLS) if isinstance(one, int | float)]
     short = [amount.value for _, amount, _ in amounts if amount.fields == 2]
     has_long = any(amount.fields == 3 for _, amount, _ in amounts)
+    unit = _unit(amounts, sum(typed))
+    _refuse_unknown_magnitude(table, name, amounts, unit)
     return NumberFormat(
         *marks,
         _commonest(currencies),
-        _unit(amounts, sum(typed)),
+        unit,
         # As in race times, `59:30` and `1:02:30`.
         minutes_first=has_long and max(short, default=0) > 24 * 3600,
     )

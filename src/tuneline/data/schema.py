@@ -72,6 +72,8 @@ def _with_formats(stored: dict[str, Any]) -> dict[str, Any]:
         elif column["kind"] == "number":
             unit = "%" if share == "percent" else None
             column["format"] = {"decimal": decimal, "unit": unit, "fractions": share == "fraction"}
+        # Cells such as `120k` among plain numbers were not read, so the model knows them as gaps.
+        column["missing"] = [word for word in column["gap_words"] if re.search(r"\d", word)]
         columns.append(column)
     return schema | {"columns": columns, "encoding": "cp1252"}
 
