@@ -41,3 +41,18 @@ def test_an_index_that_starts_again_is_no_feature(tmp_path):
     for text in (pages.to_csv(), pages.reset_index().to_csv(index=False)):
         assert list(prepared(tmp_path, text).columns_left_out.values()) == ["a row number or id"]
     assert not prepared(tmp_path, pages.assign(index=np.resize([3, 0, 9], 360))).columns_left_out
+
+
+def test_a_row_of_means_and_each_groups_sum_are_no_data(tmp_path):
+    assert rows_used(tmp_path, FRAME, {**FRAME.mean(numeric_only=True), "colour": "Mean"}) == 80
+    pieces = []
+    for colour, group in FRAME.groupby("colour"):
+        pieces += [group, {**group.sum(numeric_only=True), "colour": f"{colour} Total"}]
+    assert rows_used(tmp_path, *pieces, SUMS | {"colour": "Grand Total"}) == 80
+    assert rows_used(tmp_path, FRAME.replace("red", "Total loss")) == 80
+
+
+def test_a_second_header_over_nothing_but_labels_is_no_class(tmp_path):
+    frame = made_up()[["colour", "y"]].assign(size=np.resize(["S", "M", "L"], 300))
+    text = frame.to_csv(index=False).replace("\n", "\nColour,Did they buy?,Size\n", 1)
+    assert prepared(tmp_path, text).target.classes == ["no", "yes"]

@@ -26,6 +26,10 @@ def with_labels(*labels):
         (["cat", "dog", "NA"], {"cat", "dog"}, 100),
         (["EU", "AS", "NA"], {"EU", "AS", "NA"}, 0),
         (["+", "-"], {"+", "-"}, 0),
+        (["++", "+", "-"], {"++", "+", "-"}, 0),
+        (["stay", "go", "-"], {"stay", "go"}, 100),
+        (["Oui", "Oui", "O", "Non", "Non", "N"], {"Oui", "Non"}, 0),
+        (["A", "AA", "B", "BB"], {"A", "AA", "B", "BB"}, 0),
     ],
 )
 def test_words_for_a_missing_label_are_no_class(tmp_path, labels, classes, unlabelled):
@@ -59,6 +63,8 @@ def test_amounts_that_are_not_read_never_become_hundreds_of_classes(tmp_path, sp
         (RANDOM.poisson(1.5, 300), 0),
         (np.minimum(RANDOM.geometric(0.4, 300) - 1, 9), 0),
         (RANDOM.integers(10, size=300), 10),
+        (np.repeat(range(10), [80, 60, 40, 30, 22, 16, 12, 8, 5, 27]), 0),
+        (np.resize([-1, 0, 1], 300), 3),
         (1 + RANDOM.binomial(4, 0.6, 300), 5),
     ],
 )
@@ -66,7 +72,7 @@ def test_counts_are_a_regression_and_digits_and_ratings_are_classes(tmp_path, va
     assert len(prepared(tmp_path, made_up().assign(y=values)).target.classes) == classes
 
 
-@pytest.mark.parametrize("code", [-200, -1, 9999])
+@pytest.mark.parametrize("code", [-200, -1, 9999, -999.25])
 def test_a_code_for_a_missing_target_stops_until_the_user_says_which(tmp_path, code):
     frame = made_up("regression")
     frame.loc[::5, "y"] = code
@@ -74,6 +80,14 @@ def test_a_code_for_a_missing_target_stops_until_the_user_says_which(tmp_path, c
         prepared(tmp_path, frame)
     assert len(prepared(tmp_path, frame, formats={"y": {"missing": [str(code)]}}).fold_ids) == 240
     assert len(prepared(tmp_path, frame, keep=["y"]).fold_ids) == 300
+
+
+@pytest.mark.parametrize(
+    ("values", "codes"), [([0, 1, -999], "-999"), ([*range(20), -9, -8], "-9, -8")]
+)
+def test_codes_beside_classes_and_several_codes_stop(tmp_path, values, codes):
+    with pytest.raises(TunelineError, match=rf"missing: \[{codes}\]"):
+        prepared(tmp_path, with_labels(*values))
 
 
 def test_a_spike_at_zero_is_no_code(tmp_path):

@@ -71,6 +71,9 @@ SAVERS = {
     ),
     "t.jsonl": lambda path: CLEAN.to_json(path, orient="records", lines=True),
     "t.dta": lambda path: CLEAN.to_stata(path, write_index=False),
+    "t.json": lambda path: CLEAN.to_json(path, orient="records", lines=True),
+    "t.csv.zst": lambda path: path.write_bytes(pa.compress(CLEAN.to_csv().encode(), "zstd")),
+    "t.orc": CLEAN.to_orc,
     "t.feather": CLEAN.to_feather,
     "parts": lambda path: CLEAN.assign(month=1).to_parquet(path, partition_cols=["month"]),
 }
@@ -81,6 +84,22 @@ def test_other_tools_files_equal_the_clean_one(tmp_path, name):
     SAVERS[name](tmp_path / name)
     found = prepare_table(DataParams(path=str(tmp_path / name), target="y"), SplitParams())
     assert found.training.fingerprint == prepared(tmp_path, CLEAN).training.fingerprint
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "cause"),
+    [
+        (CLEAN.to_parquet(), "t.csv", "holds Parquet"),
+        (CLEAN.to_html(), "t.xls", "holds a web page"),
+        ("version https://git-lfs.github.com/spec/v1\n", "t.parquet", "git lfs pull"),
+        (CLEAN.to_json(orient="split"), "t.json", "one object for each row"),
+        ("x,y\n" + 'a","b\n' * 5000, "t.csv", "a quote is never closed"),
+    ],
+    ids=lambda value: str(value)[-12:],
+)
+def test_a_file_that_cannot_be_read_gets_its_true_cause(tmp_path, content, name, cause):
+    with pytest.raises(TunelineError, match=cause):
+        rows_of(tmp_path, content, name)
 
 
 def test_parquets_rarer_types_are_read(tmp_path):

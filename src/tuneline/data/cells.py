@@ -15,6 +15,7 @@ from tuneline.arrays import Array, spread
 GAP_WORDS = frozenset(
     {"", "?", "-", "--", ".", "\u2013", "\u2014", "na", "n/a", "n.a.", "nan", "nat", "null", "none"}
     | {"missing", "<na>", "\\n", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?"}
+    | {"(null)", "#na"}
 )
 SPACES = " \t\r\n\xa0\u202f\u200b\u3000\ufeff\0"
 TRUTH = {

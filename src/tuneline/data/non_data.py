@@ -23,9 +23,15 @@ FEWEST_ROWS_FOR_ONE_SUM = 10
 ROUNDING = 0.002
 TOTAL = re.compile(
     r"(grand |sub-?)?(totals?|sum|summe|gesamt|insgesamt|totale|totaal|totaux|suma|soma|razem|"
+    r"average|mean|mittelwert|durchschnitt|moyenne|promedio|"
     r"celkem|toplam|итого|всего|合计|合計|总计|總計|합계)\b(?P<more>.*[^:])?:?",
     re.IGNORECASE,
 )
+
+# A spreadsheet labels the sum of each group `North Total`, in one of the first columns.
+SUBTOTAL = r"total|ergebnis|summe|итог|小计|小計"
+LABEL_COLUMNS = 3
+FEW_LABELS = 10
 
 # The values of a column in all the rows that come before the table at hand.
 Earlier = Callable[[str], Array]
@@ -60,6 +66,36 @@ def header_rows(table: Table, names: Sequence[str]) -> int:
             values += np.isfinite(parsed.values[:most])
     is_header = (values == 0) & (words >= numeric / 3) & (words >= np.where(alone, 1, 2))
     return int(np.cumprod(is_header).sum())
+
+
+def _tops_labels(table: Table, names: Sequence[str]) -> bool:
+    """In a table without numbers, a second header has a new word over each short list of labels."""
+    is_new = []
+    for name in names[:MOST_COLUMNS_CONSULTED]:
+        first, *others = map(cell_text, table.frame[name].iloc[: NEIGHBOURS + 1].tolist())
+        if len(others) == NEIGHBOURS and len(set(others)) <= FEW_LABELS:
+            is_new.append(first not in others and bool(re.search(r"[^\W\d]", first)))
+    return len(is_new) >= max(3, len(names[:MOST_COLUMNS_CONSULTED]) / 2) and all(is_new)
+
+
+def _subtotal_rows(table: Table, names: Sequence[str]) -> Array:
+    """Labelled rows that each sum the rows since the last of them."""
+    found = np.zeros(len(table.frame), bool)
+    for name in names[:LABEL_COLUMNS]:
+        if isinstance((cells := table.frame[name]).dtype, pd.StringDtype):
+            found |= cells.str.contains(SUBTOTAL, case=False).to_numpy(bool, na_value=False)
+    rows = np.flatnonzero(found)
+    if len(rows) < 2 or len(rows) > len(found) / 3:
+        return np.zeros_like(found)
+    for name in names[:MOST_COLUMNS_CONSULTED]:
+        values = np.nan_to_num(lenient_numbers(table.frame[name]).values, posinf=0, neginf=0)
+        sums = np.diff(np.cumsum(np.where(found, 0, values))[rows], prepend=0)
+        is_sum = np.isclose(values[rows], sums, ROUNDING, 0)
+        # The last may be the grand total, which `total_rows` finds once the others are gone.
+        if is_sum[:-1].all() and np.count_nonzero(sums[is_sum]) > 1:
+            found[rows[~is_sum]] = False
+            return found
+    return np.zeros_like(found)
 
 
 class _Ends:
@@ -144,8 +180,11 @@ def data_rows(table: Table, left_out: Counter[str]) -> Table:
     if blank.any():
         table = table.rows(~blank)
     names = [name for name in table.frame.columns if not is_unnamed(name)]
-    headers = header_rows(table, names)
+    headers = header_rows(table, names) or int(_tops_labels(table, names))
     table = table.rows(slice(headers, None))
+    if (subtotals := _subtotal_rows(table, names)).any():
+        table = table.rows(~subtotals)
+        left_out["subtotals"] += int(subtotals.sum())
     totals = total_rows(table, names)
     left_out["a second header, or units"] += headers
     left_out["totals, and notes under them"] += int(totals.sum())

@@ -254,7 +254,7 @@ def read_source(data: DataParams, split: SplitParams) -> Source:
     given = given_by_column(table, data)
     first = usable_rows(table, data, split, given, None, left_out)
     target = table.name(data.target)
-    if not first.target.classes and not given[target].keep:
+    if not given[target].keep and not (first.target.classes and data.task != "auto"):
         refuse_missing_code(table, target, first.target)
     if len(files) == 1:
         return Source([first], given, left_out)

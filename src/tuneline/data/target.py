@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tuneline.arrays import Array
-from tuneline.data.cells import TRUTH, Distinct, Vocabulary, is_gap, spelling_key
+from tuneline.data.cells import TRUTH, Distinct, Vocabulary, is_gap, plain_number, spelling_key
 from tuneline.data.kinds.number import has_leading_zeros
 from tuneline.data.number_format import lenient_numbers, own_numbers, sampled_amounts
 from tuneline.data.numbers import NumberFormat
@@ -25,9 +25,15 @@ FEWEST_COUNTS = 5
 LARGEST_TARGET = 1e75
 NEVER_A_LABEL = ("", "?", "#n/a")
 # Beside words such as `Mild` and `Severe`, these are labels too.
-MAY_BE_A_LABEL = ("none", "missing", "-", "--", "nat")
+MAY_BE_A_LABEL = ("none", "missing", "nat")
 POSITIVE_WORDS = ("yes", "true", "1", "y", "t", "positive", "pos", "+1")
-INITIALS = {"y": "yes", "n": "no", "t": "true", "f": "false"}
+# Beside one of these words, the start of it is the same label.
+OFTEN_SHORTENED = re.compile(
+    "yes|no|true|false|male|female|positive|negative|ja|nein|nee|oui|non|sí|si|sim|não|да|нет"
+)
+# A target may have a few codes for missing values, such as -999 and -998.
+MOST_CODES = 3
+NINES = re.compile(r"-?9{2,}[6-9]?(\.9+)?")
 
 
 @dataclass(frozen=True)
@@ -82,9 +88,15 @@ def _merged_labels(cells: pd.Series) -> Distinct:
     distinct = Distinct.of(cells)
     keys = list(map(spelling_key, distinct.text))
     written = {key for key in keys if not is_gap(key)}
-    if written <= TRUTH.keys() and written & set(INITIALS.values()):
+    words = sorted(filter(OFTEN_SHORTENED.fullmatch, written))
+    if written <= TRUTH.keys() and words:
         return distinct.merged([str(TRUTH.get(key, key)) for key in keys])
-    return distinct.merged([INITIALS[key] if INITIALS.get(key) in written else key for key in keys])
+
+    def in_full(key: str) -> str:
+        fitting = [word for word in words if word.startswith(key)]
+        return fitting[0] if key in written and len(fitting) == 1 else key
+
+    return distinct.merged(list(map(in_full, keys)))
 
 
 def _are_labels(texts: list[str], known: Sequence[str]) -> Array:
@@ -98,6 +110,8 @@ def _are_labels(texts: list[str], known: Sequence[str]) -> Array:
         return np.array([text.lower() not in NEVER_A_LABEL for text in texts])
     if all(spelling_key(text) in TRUTH for text in others):
         words = ()
+    elif not all(re.search(r"\w", text) for text in others):
+        words = (*words, "-", "--")
     elif (
         all(re.fullmatch("[A-Z]{2,5}", text) for text in others) and len(min(others, key=len)) == 2
     ):
@@ -137,6 +151,9 @@ def are_counts(values: Array) -> bool:
     ):
         return False
     peak = int(counts.argmax())
+    if len(counts) > FEWEST_COUNTS and peak < len(counts) - 1 and counts[-1] > counts[-2]:
+        # The highest count often stands for that many or more.
+        counts = counts[:-1]
     rises, noise = np.diff(counts), 2 * np.sqrt(counts[1:] + counts[:-1])
     has_one_peak = (rises[peak:] <= noise[peak:]).all() and (rises[:peak] >= -noise[:peak]).all()
     return bool(has_one_peak and peak < len(counts) / 2 and counts[-1] < counts[peak] / 4)
@@ -171,23 +188,40 @@ def guessed_task(table: Table, name: str, counts_are_numbers: bool = True) -> st
     return "classification"
 
 
+def _are_codes(codes: Array, rest: Array) -> bool:
+    """Whether the values at one end of a target lie apart from the rest, as no amounts do."""
+    distance = abs(codes[:, None] - rest[[0, -1]]).min()
+    is_far = distance > np.ptp(rest)
+    if all(NINES.fullmatch(f"{code:g}") for code in codes):
+        return bool(is_far or codes.max() < 0 <= rest[0])
+    if len(rest) < MOST_INTEGER_CLASSES:
+        # Among few values, -1 is as likely a class.
+        return bool(is_far and codes.max() < -1 and rest[0] >= 0)
+    if codes.max() < 0 <= rest[0] and not (codes % 1).any():
+        return bool(distance > 3 * np.median(np.diff(rest[:20])))
+    return bool(is_far and codes.max() < min(0, rest[0]))
+
+
 def refuse_missing_code(table: Table, name: str, target: Target) -> None:
     """A value that recurs far from all others, such as -200, stands for a missing one."""
-    values, counts = np.unique(target.values[target.present], return_counts=True)
-    if len(values) <= MOST_INTEGER_CLASSES:
+    numbers = target.values[target.present]
+    if target.classes:
+        labels = np.array(list(map(plain_number, target.classes)), np.float64)
+        numbers = labels[numbers.astype(np.intp)]
+    values, counts = np.unique(numbers, return_counts=True)
+    if np.isnan(values).any():
         return
-    for end, rest in ((0, values[1:]), (-1, values[:-1])):
-        code, distance = values[end], abs(values[end] - rest[end])
-        if code % 1 or counts[end] < max(3, counts.sum() / 500):
-            continue
-        is_only_negative = code < 0 <= rest[0] and distance > 3 * np.median(np.diff(rest[:20]))
-        is_nines = re.fullmatch(r"-?9{2,}[89]?", f"{code:.0f}") is not None
-        if is_only_negative or (distance > np.ptp(rest) and (code < 0 or is_nines)):
+    for size in range(1, min(MOST_CODES, len(values) - 2) + 1):
+        for end in (slice(size), slice(-size, None)):
+            codes, rest = values[end], np.delete(values, end)
+            if counts[end].min() < max(3, counts.sum() / 500) or not _are_codes(codes, rest):
+                continue
+            shown = [f"{code:.15g}" for code in codes]
             raise TunelineError(
-                f"{table.source}: the target {name!r} is {code:.0f} in "
-                f"{counted(counts[end], 'row')}, and from {rest[0]:g} to {rest[-1]:g} in the "
-                f"others. If {code:.0f} stands for a missing value, set "
-                f"`data.formats: {{{name!r}: {{missing: [{code:.0f}]}}}}`. "
+                f"{table.source}: the target {name!r} is {' or '.join(shown)} in "
+                f"{counted(counts[end].sum(), 'row')}, and from {rest[0]:g} to {rest[-1]:g} in "
+                f"the others. If {shown[0]} stands for a missing value, set "
+                f"`data.formats: {{{name!r}: {{missing: [{', '.join(shown)}]}}}}`. "
                 f"If it is a real value, set `data.keep: [{name!r}]`."
             )
 

@@ -165,7 +165,7 @@ def training_rows(
 
     trains = placement.fold_ids >= ALWAYS_TRAINS
     fold_ids, name = placement.fold_ids[trains], table.name(data.target)
-    whole = Target(np.concatenate([part.target.values for part in parts]), parts[-1].target.classes)
+    whole = replace(parts[-1].target, values=np.concatenate([one.target.values for one in parts]))
     target, classes = for_training(whole, trains, data.positive, data.target)
     values = target.values[trains].astype(np.intp if classes else np.float64)
     weights = firsts = None

@@ -61,14 +61,14 @@ def _is_a_row_of_data(header: Header, grid: Grid) -> bool:
     count_up = numbers == sorted(set(numbers)) and (
         len(numbers) >= FEWEST_COUNTING_NAMES or len(numbers) == len(cells) or are_years
     )
-    if count_up and above <= MOST_TITLE_ROWS:
-        return False
     columns = zip(cells, zip(*others, strict=True), strict=False)
     recurring = sum(
         cell in column for cell, column in columns if not NUMERIC.fullmatch(cell) and cell
     )
     is_mostly_data = recurring + len(numbers) > max(1, filled(cells) / 2)
     has_new_word = recurring + len(numbers) < filled(cells)
+    if count_up and above <= MOST_TITLE_ROWS and (has_new_word or not recurring):
+        return False
     return is_mostly_data and (recurring > 0 or not has_new_word or above > MOST_TITLE_ROWS)
 
 

@@ -1,11 +1,13 @@
 """The one reader of tables, shared by `prepare`, `predict` and `score`."""
 
 import lzma
+import re
 import struct
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from io import StringIO
 from pathlib import Path
 
 import pandas as pd
@@ -16,7 +18,7 @@ from tuneline.io.delimited import read_delimited
 from tuneline.io.header import Expected
 from tuneline.io.parquet import read_feather, read_parquet
 from tuneline.io.table import Table, is_unnamed, match_columns
-from tuneline.io.text import COMPRESSIONS, open_text
+from tuneline.io.text import COMPRESSIONS, open_bytes, open_text
 from tuneline.io.workbook import read_workbook
 
 MOST_ROWS = 50_000_000
@@ -38,8 +40,17 @@ def _whole(read: Callable[[Path], pd.DataFrame]) -> Reader:
 
 def _json(path: Path) -> pd.DataFrame:
     with open_text(path, "utf-8-sig") as text:
-        lines = format_suffix(path) != ".json"
-        return pd.read_json(text, lines=lines, dtype=False, precise_float=True, convert_dates=False)
+        content = text.read()
+    lines = format_suffix(path) != ".json" or bool(re.match(r"\s*\{.*\}\s*\n\s*\{", content))
+    try:
+        return pd.read_json(
+            StringIO(content), lines=lines, dtype=False, precise_float=True, convert_dates=False
+        )
+    except (ValueError, TypeError, AttributeError, OverflowError) as error:
+        raise TunelineError(
+            f"{path} is not a list of JSON objects, or one object on each line: {error}. "
+            "Save it with one object for each row."
+        ) from None
 
 
 TEXT_READERS: dict[str, Reader] = {
@@ -52,7 +63,25 @@ READERS: dict[str, Reader] = {
     **dict.fromkeys([".feather", ".arrow"], read_feather),
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], read_workbook),
     ".dta": _whole(pd.read_stata),
+    ".orc": _whole(pd.read_orc),
 }
+# How files begin that may have been given the wrong ending, their own endings, and the way on.
+SIGNATURES = [
+    (
+        b"PK\x03\x04",
+        ".xlsx .xlsm .xlsb .ods .xls",
+        "a workbook or a zip file",
+        "end it in .xlsx or .zip",
+    ),
+    (b"\xd0\xcf\x11\xe0", ".xls .xlsx", "an old workbook", "end its name in .xls"),
+    (b"PAR1\x15", ".parquet .pq", "Parquet", "unpack it if need be, and end its name in .parquet"),
+    (b"\x1f\x8b", "", "compressed text", "add .gz to its name"),
+    (b"SQLite format", "", "a database", "export the table as CSV"),
+    (b"version https://git-lfs", "", "a pointer of Git LFS", "run `git lfs pull`"),
+    (b"<!doctype html", "", "a web page", "save its table as CSV"),
+    (b"<html", "", "a web page", "save its table as CSV"),
+    (b"<table", "", "a web page", "save its table as CSV"),
+]
 
 
 def format_suffix(path: Path) -> str:
@@ -83,6 +112,11 @@ def _reader(path: Path) -> Reader:
         )
     if path.suffix.lower() in COMPRESSIONS and suffix not in TEXT_READERS:
         raise TunelineError(f"{path}: only text is read compressed. Unpack it first.")
+    with open_bytes(path) as file:
+        start = file.read(100).lower()
+    for signature, endings, content, advice in SIGNATURES:
+        if start.startswith(signature.lower()) and suffix not in endings.split():
+            raise TunelineError(f"{path} holds {content}: {advice}.")
     return READERS[suffix]
 
 

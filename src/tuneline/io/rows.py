@@ -13,6 +13,10 @@ from tuneline.errors import TunelineError
 from tuneline.io.header import NUMERIC, filled
 
 LONGEST_CELL = 1 << 22
+# Quotes that are never closed send each line's reading through the lines below it. Past this many
+# lines read for each line of the file, they are taken for damage.
+MOST_REREADS = 20
+FREE_REREADS = 1_000_000
 # A comment or a footnote, such as `# exported today` or `Source: a survey`.
 REMARK = re.compile(r"#|.*[^\W\d]{2}.* |.* .*[^\W\d]{2}")
 PADDING = " \t\xa0\n\x1a`\0"
@@ -37,6 +41,7 @@ class RowSplitter:
     def __init__(self, layout: Layout, path: Path) -> None:
         self._layout, self._path = layout, path
         self._omits_last_cells = False
+        self._allowance = FREE_REREADS
 
     def split(self, block: str, first: int, rest: IO[str]) -> tuple[dict[int, list[str]], int]:
         """Each row by its line number, and the next number. A last row may run on into `rest`."""
@@ -44,6 +49,12 @@ class RowSplitter:
         rows, place, width = {}, 0, len(self._layout.names)
         while place < len(lines):
             cells, span = self._row(lines, place, rest)
+            self._allowance += MOST_REREADS * span
+            if self._allowance < 0:
+                raise TunelineError(
+                    f"{self._path}, line {first + place}: a quote is never closed, as in many "
+                    "lines before it. Save the table again."
+                )
             if lines[place].strip(PADDING.replace(self._layout.delimiter, "")) and cells:
                 rows[first + place] = cells
             elif width == 1 and any(map(str.strip, lines[place : place + 100])):
@@ -86,6 +97,7 @@ class RowSplitter:
                     if not (more := rest.readline()):
                         return
                     lines.append(more)
+                self._allowance -= 1
                 yield lines[index]
 
         readings: list[tuple[str | None, bool]] = [(None, True), (None, False)]

@@ -10,6 +10,8 @@ import zipfile
 from pathlib import Path
 from typing import IO, Any
 
+import pyarrow as pa
+
 from tuneline.errors import TunelineError, listed
 from tuneline.io.header import Expected
 
@@ -55,6 +57,7 @@ COMPRESSIONS: dict[str, Any] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
+    ".zst": lambda path: io.BufferedReader(pa.input_stream(path, compression="zstd")),
     ".zip": _zip_member,
 }
 

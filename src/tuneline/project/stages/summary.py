@@ -16,7 +16,8 @@ def _task(prepared: Prepared, task: str) -> Iterator[str]:
     schema, target = prepared.training.schema, prepared.training.target
     if not schema.classes:
         span = f"from {number(target.min())} to {number(target.max())}"
-        yield f"Task: regression of {schema.target!r}, {span}"
+        unit = prepared.target.format and prepared.target.format.unit
+        yield f"Task: regression of {schema.target!r}, {span}{f' {unit}' if unit else ''}"
         if task == "auto" and len(np.unique(target)) <= MOST_INTEGER_CLASSES and are_counts(target):
             yield "Its values fall off as counts do. For classes, set data.task: classification."
         return
