@@ -124,6 +124,20 @@ def predict(
 
 
 @app.command()
+def export(
+    output: Annotated[Path, Option(help="The folder to write.")],
+    name: Annotated[str, Option(help="The package's name.")] = "tuneline_model",
+    version: Annotated[str | None, Option(help="Its version. Default: from its content.")] = None,
+    model: Model = Model.final,
+    trust: Annotated[list[str] | None, Option(help="A type that your own model may hold.")] = None,
+) -> None:
+    """Write a saved model as a small package that pip installs."""
+    from tuneline.project.export.command import export_model
+
+    export_model(output, name, version, model.value, trust or [])
+
+
+@app.command()
 def score(
     file: Annotated[Path, Argument(help="A table of true values and predictions.")],
     truth: Annotated[str, Option(help="The column of true values.")],

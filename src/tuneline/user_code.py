@@ -95,7 +95,7 @@ def _statements_behind(tree: ast.Module, name: str) -> list[ast.stmt]:
         needed = reached
 
 
-def _modules_imported(statements: list[ast.stmt], package: str) -> Iterator[str]:
+def modules_imported(statements: list[ast.stmt], package: str) -> Iterator[str]:
     for node in (node for one in statements for node in ast.walk(one)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
@@ -118,5 +118,5 @@ def function_digest(path: str) -> str:
             tree = ast.parse(files.pop(key))
             statements = _statements_behind(tree, name) if current == module else tree.body
             parts += map(ast.unparse, statements)
-            waiting += _modules_imported(statements, key.rpartition(".")[0])
+            waiting += modules_imported(statements, key.rpartition(".")[0])
     return digest(*parts)[:12]

@@ -33,11 +33,15 @@ PARTS: list[type] = [
 ]
 
 
-def save_model(model: Model, path: Path) -> None:
+def model_bytes(model: Model) -> bytes:
     parts = {one.name: getattr(model, one.name) for one in fields(model)}
     parts["schema"] = json.dumps(asdict(model.schema))
+    return archive.dumps({"format": FORMAT, "model": parts})
+
+
+def save_model(model: Model, path: Path) -> None:
     with replacing(path) as file:
-        file.write(archive.dumps({"format": FORMAT, "model": parts}))
+        file.write(model_bytes(model))
 
 
 def _model(content: bytes, path: Path) -> Model:

@@ -3,7 +3,7 @@
 import io
 import json
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from tuneline.errors import TunelineError
@@ -30,12 +30,19 @@ def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
             yield from _nodes(branch)
 
 
+def _zipped(members: dict[str, bytes], schema: Any) -> bytes:
+    written = io.BytesIO()
+    with zipfile.ZipFile(written, "w") as archive:
+        for name, member in (members | {SCHEMA: json.dumps(schema).encode()}).items():
+            archive.writestr(zipfile.ZipInfo(name), member, zipfile.ZIP_DEFLATED, compresslevel=1)
+    return written.getvalue()
+
+
 def dumps(content: object) -> bytes:
     """skops names things by memory address and time, so renumber them in order of use."""
     import skops.io
 
     numbers: dict[object, int] = {}
-    repeatable = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(skops.io.dumps(content))) as saved:
         schema, members = json.loads(saved.read(SCHEMA)), {}
         for node in _nodes(schema):
@@ -47,10 +54,16 @@ def dumps(content: object) -> bytes:
                     f"{numbers.setdefault(old, len(numbers) + 1)}.{old.rpartition('.')[2]}"
                 )
                 members[node["file"]] = saved.read(old)
-    with zipfile.ZipFile(repeatable, "w") as archive:
-        for name, member in (members | {SCHEMA: json.dumps(schema).encode()}).items():
-            archive.writestr(zipfile.ZipInfo(name), member, zipfile.ZIP_DEFLATED, compresslevel=1)
-    return repeatable.getvalue()
+    return _zipped(members, schema)
+
+
+def with_modules_renamed(content: bytes, renamed: Callable[[str], str]) -> bytes:
+    with zipfile.ZipFile(io.BytesIO(content)) as saved:
+        members = {name: saved.read(name) for name in saved.namelist()}
+    schema = json.loads(members[SCHEMA])
+    for node in _nodes(schema):
+        node["__module__"] = renamed(node["__module__"])
+    return _zipped(members, schema)
 
 
 def held_types(content: bytes) -> set[str]:
