@@ -161,8 +161,12 @@ def test_it_carries_the_users_function_estimator_and_their_files(own, tmp_path):
     assert "has changed since" in own.refusal("export", "--output", "later")
 
 
-def test_code_that_needs_the_projects_folder_is_refused(own):
-    (own / "estimators/rule.py").write_text(f"open('table.csv').close()\n{RULE}")
+def test_code_that_needs_the_projects_folder_is_refused(project, forget_estimators):
+    own = project.using(made_up(), {"data.features": "estimators.add", "tune.trials": 1})
+    (own / "estimators").mkdir()
+    code = "def add(frame):\n    open('table.csv').close()\n    return frame"
+    (own / "estimators/__init__.py").write_text(code)
+    own.stages()
     assert "table.csv" in own.refusal("export", "--output", "out")
     assert not (own / "out").exists()
 

@@ -35,7 +35,7 @@ class OwnEstimator(Learner):
         find_project_code()
         try:
             return skops_files.loads(self.archive.tobytes(), self.trusted)
-        except (ImportError, AttributeError) as error:
+        except (ImportError, AttributeError, OSError) as error:
             raise TunelineError(
                 f"The model needs code that cannot be imported: {error}. "
                 f"Run this in the folder that holds {ESTIMATORS}/, or install that package."

@@ -85,6 +85,4 @@ def export_model(
     place = output.as_posix() if output.is_absolute() else f"./{output.as_posix()}"
     print(f"Install it with `pip install {shlex.quote(place)}`, and call {name}.load().")
     if provenance["uncommitted_changes"]:
-        say(
-            "No commit holds this model yet. To record one, commit and export again."
-        )
+        say("No commit holds this model yet. To record one, commit and export again.")

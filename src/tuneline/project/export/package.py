@@ -14,7 +14,8 @@ from tuneline.errors import TunelineError
 from tuneline.hashing import digest
 from tuneline.layout import ESTIMATORS
 from tuneline.model import skops_files
-from tuneline.model.learners import BoostedTrees, OwnEstimator
+from tuneline.model.learners.boosted_trees import BoostedTrees
+from tuneline.model.learners.own_estimator import OwnEstimator
 from tuneline.model.model import Model
 from tuneline.model.saved import model_bytes
 from tuneline.project.export.relocation import MOVED, Relocation
