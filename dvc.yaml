@@ -53,6 +53,7 @@ stages:
     - src/tuneline/data/preparation.py
     - src/tuneline/data/row_groups.py
     - src/tuneline/data/schema.py
+    - src/tuneline/data/segments.py
     - src/tuneline/data/source.py
     - src/tuneline/data/splits.py
     - src/tuneline/data/strength.py
@@ -385,7 +386,9 @@ stages:
     - src/tuneline/evaluation/__init__.py
     - src/tuneline/evaluation/curves.py
     - src/tuneline/evaluation/importance.py
+    - src/tuneline/evaluation/segments.py
     - src/tuneline/evaluation/uncertainty_file.py
+    - src/tuneline/evaluation/validated.py
     - src/tuneline/execution/__init__.py
     - src/tuneline/execution/cache.py
     - src/tuneline/execution/cluster.py
@@ -463,6 +466,7 @@ stages:
     - src/tuneline/workflow/evaluating.py
     - src/tuneline/workflow/fitting.py
     - src/tuneline/workflow/objectives.py
+    - src/tuneline/workflow/retraining.py
     - src/tuneline/workflow/settings.py
     outs:
     - predictions/test.csv
@@ -517,6 +521,11 @@ stages:
         template: tuneline_importance
         x: importance
         y: column
+    - metrics/plots/segments.json:
+        cache: false
+        template: tuneline_segments
+        x: value
+        y: segment
   refit:
     cmd: python -m tuneline refit
     params:

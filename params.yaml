@@ -11,6 +11,7 @@ data:
   formats: {}                   # COLUMN: {decimal: ",", date: "%d/%m/%Y", missing: [-200]}
   weight: null                  # a column of row weights; never a feature
   features: null                # such as estimators.features.add: a frame of typed columns in, a frame out
+  segments: []                  # columns by whose values the test scores are broken down
 
 split:
   test_size: 0.2
@@ -131,5 +132,9 @@ evaluate:
 
 refit:
   model: tuned                  # or trained: the one that is fitted on every row, for `predict`
+
+review:
+  guard: []                     # further metrics that `compare --check` protects
+  accept: null                  # a reason: the change that writes a new one passes the check
 
 custom: {}                      # your own models, as NAME: {estimator: sklearn.svm.SVC}

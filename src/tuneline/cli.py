@@ -68,6 +68,9 @@ def init(
     ] = None,
     weight: Annotated[str | None, Option(help="A column of row weights.")] = None,
     metric: Annotated[str, Option(help="The metric to tune for.")] = "auto",
+    segment: Annotated[
+        list[str] | None, Option(help="A column to break the scores down by. Repeatable.")
+    ] = None,
 ) -> None:
     """Make the current folder a tuneline project."""
     from tuneline.project.flags import column_params
@@ -76,7 +79,7 @@ def init(
     columns = {"target": target, "positive": positive, "id": row_id, "drop": drop, "keep": keep}
     cells = {"encoding": encoding, "weight": weight, **column_params(kind or [], formats or [])}
     split = {"group": group, "time": time, "random": random}
-    table = {"task": task, **columns, **cells}
+    table = {"task": task, "segments": segment, **columns, **cells}
     init_project(data, {"data": table, "split": split, "objective": {"metric": metric}})
 
 
@@ -153,15 +156,18 @@ def score(
     ] = 1.0,
     task: Annotated[str, Option(help="auto, classification or regression.")] = "auto",
     logits: Annotated[bool, Option("--logits", help="Apply softmax to raw scores.")] = False,
-    as_json: Annotated[bool, Option("--json", help="Print flat JSON.")] = False,
+    weight: Annotated[str | None, Option(help="A column of row weights.")] = None,
+    by: Annotated[
+        list[str] | None, Option(help="A column to break the scores down by. Repeatable.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Print every metric for predictions from any tool."""
     from tuneline.commands.predictions import Request
     from tuneline.commands.score import score_file
 
-    score_file(
-        Request(file, truth, predicted, probability or [], positive, beta, task, logits), as_json
-    )
+    columns = truth, predicted, probability or []
+    score_file(Request(file, *columns, positive, beta, task, logits, weight, by or []), as_json)
 
 
 @app.command()
@@ -179,14 +185,30 @@ def compare(
     github: Annotated[
         bool, Option("--github", help="Also write the job summary and comment.")
     ] = False,
+    on: Annotated[
+        Path | None, Option(help="Score both revisions' models on this table of new rows.")
+    ] = None,
 ) -> None:
     """Say whether the change between two revisions is real, in Markdown."""
     from tuneline.commands.compare import compare_revisions
 
     failures = compare_revisions(
-        base, head, tolerance if check else None, as_json, merge_base, github
+        base, head, tolerance if check else None, as_json, merge_base, github, on
     )
     raise typer.Exit(1 if failures else 0)
+
+
+@app.command()
+def rank(
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    of_all_commits: Annotated[
+        bool, Option("--all-commits", help="Also list the experiments of other commits.")
+    ] = False,
+) -> None:
+    """List DVC's experiments, best first by the cross-validated score."""
+    from tuneline.commands.rank import rank_experiments
+
+    rank_experiments(as_json, of_all_commits)
 
 
 @app.command()

@@ -34,6 +34,7 @@ TEST_PLOTS = (
     "predicted",
     "residuals",
     "importance",
+    "segments",
 )
 SEARCH_PLOT = "trials"
 

@@ -55,6 +55,7 @@ class DataParams(Section):
     formats: Annotated[dict[str, FormatParams], BeforeValidator(_as_dict)] = {}
     weight: str | None = None
     features: str | None = None
+    segments: Names = []
 
 
 class SplitParams(Section):
@@ -114,6 +115,11 @@ class RefitParams(Section):
     model: Literal["tuned", "trained"] = "tuned"
 
 
+class ReviewParams(Section):
+    guard: Names = []
+    accept: str | None = None
+
+
 class CustomParams(Section):
     estimator: str
     arguments: dict[str, Any] = {}
@@ -129,6 +135,7 @@ class Params(Section):
     tune: TuneParams = Field(default_factory=TuneParams)
     evaluate: EvaluateParams = Field(default_factory=EvaluateParams)
     refit: RefitParams = Field(default_factory=RefitParams)
+    review: ReviewParams = Field(default_factory=ReviewParams)
     custom: dict[str, CustomParams] = {}
 
 

@@ -1,9 +1,12 @@
 import json
 import re
+import shutil
 
+import pandas as pd
 import pytest
 from helpers import Project, made_up
 from markdown_it import MarkdownIt
+from sklearn.metrics import roc_auc_score
 
 from tuneline.reporting.markdown import code, table
 
@@ -52,9 +55,11 @@ def test_a_real_loss_fails_the_check_in_a_bare_clone(repository, tmp_path):
     assert "stale" not in text
     found = compared(clone, "first")["models"]["trained"]
     assert (found["log_loss"]["verdict"], found["log_loss"]["change"] > 0) == ("worse", True)
-    least = -found["roc_auc"]["high"]
-    clone.tuneline("compare", "first", "--check", "--tolerance", least * 0.99, expect=1)
-    clone.tuneline("compare", "first", "--check", "--tolerance", least * 1.01)
+    least = -compared(clone, "first")["overall"]["trained"]["roc_auc"]["high"]
+    for share, fails in {0.99: True, 1.01: False}.items():
+        found = compared(clone, "first", "--tolerance", least * share, "--check", expect=1)
+        assert ("trained roc_auc" in found["headline"]) == fails
+    clone.tuneline("compare", "first", "--check", "--tolerance", 0.3)
     assert compared(clone, "HEAD", "first")["models"]["trained"]["roc_auc"]["verdict"] == "better"
 
 
@@ -167,3 +172,21 @@ def test_an_objective_from_a_newer_version_asks_for_an_upgrade(repository):
     path = repository / "metrics/uncertainty.json"
     path.write_text(path.read_text().replace("roc_auc", "lift"))
     assert "'lift', which this tuneline does not know" in repository.refusal("compare")
+
+
+def test_both_revisions_are_scored_on_the_same_new_rows(repository):
+    new = made_up(rows=500, seed=5)
+    new.loc[3, "y"] = None
+    new.to_csv(repository / "new.csv", index=False)
+    repository.tuneline("predict", "new.csv", "--model", "tuned", "--output", "old.csv")
+    known = new.y.notna()
+    expected = roc_auc_score(
+        new.y[known] == "yes", pd.read_csv(repository / "old.csv").p_yes[known]
+    )
+    repository.set({"data.drop": ["age"]}).stages("prepare", "train", "tune", "evaluate")
+
+    found = compared(repository, "--on", "new.csv")["models"]["tuned"]["roc_auc"]
+    assert (found["base"], found["verdict"]) == (pytest.approx(expected), "worse")
+    assert "was trained on" in repository.refusal("compare", "--on", "table.csv")
+    shutil.rmtree(repository / ".dvc/cache")
+    assert "`dvc fetch --all-commits" in repository.refusal("compare", "--on", "new.csv")

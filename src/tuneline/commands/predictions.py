@@ -10,8 +10,10 @@ import numpy as np
 
 from tuneline.arrays import Array
 from tuneline.data.cells import Vocabulary
+from tuneline.data.kinds.kind import Given
 from tuneline.data.non_data import data_rows
 from tuneline.data.number_format import lenient_numbers, own_numbers
+from tuneline.data.source import row_weights
 from tuneline.data.target import (
     POSITIVE_WORDS,
     Target,
@@ -43,6 +45,8 @@ class Request:
     beta: float
     task: str
     logits: bool
+    weight: str | None
+    by: list[str]
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,8 @@ class Predictions:
     outcome: Outcome
     classes: list[str]
     rows_without_truth: int
+    # The rows that are scored.
+    table: Table
 
 
 def _refuse_first(table: Table, bad: Array, column: str, problem: str) -> None:
@@ -203,9 +209,9 @@ def _truth(table: Table, request: Request) -> Target:
 def read_predictions(request: Request) -> Predictions:
     if request.task not in TASKS:
         raise TunelineError(f"--task: {request.task!r} is unknown. {choices(request.task, TASKS)}")
-    wanted = filter(None, [request.truth, request.predicted, *request.probability])
+    wanted = filter(None, [request.truth, request.predicted, *request.probability, request.weight])
     left_out: Counter[str] = Counter()
-    table = data_rows(read_table(request.file, Expected(list(wanted))), left_out)
+    table = data_rows(read_table(request.file, Expected([*wanted, *request.by])), left_out)
     request = _with_columns_found(request, table)
     if request.logits and not request.probability:
         raise TunelineError(
@@ -215,9 +221,16 @@ def read_predictions(request: Request) -> Predictions:
     known, unknown = truth.present, left_out.total() + int((~truth.present).sum())
     if not known.any():
         raise TunelineError(f"{table.source}: {request.truth!r} is empty. Check --truth.")
-    if unknown:
+    weights = None
+    if request.weight:
+        weights = row_weights(table, table.name(request.weight), Given(), known)
+        known = known & (weights > 0)
+        weights = weights[known]
+    if not known.all():
         table, truth = table.rows(known), Target(truth.values[known], truth.classes)
     if truth.classes:
-        return Predictions(*_classified(table, request, truth), unknown)
-    assert request.predicted
-    return Predictions(Regressed(truth.values, _numbers(table, request.predicted)), [], unknown)
+        outcome, classes = _classified(table, request, truth)
+    else:
+        assert request.predicted
+        outcome, classes = Regressed(truth.values, _numbers(table, request.predicted)), []
+    return Predictions(replace(outcome, weights=weights), classes, unknown, table)

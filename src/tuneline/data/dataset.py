@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -69,6 +69,20 @@ class Origin:
     openings: list[str]
     # Under a time split, a digest of the buckets' boundaries.
     periods: str | None
+    # Under a time split, the latest time that is trained on.
+    trained_until: float | None = None
+    # A digest of each of the table's columns.
+    columns: dict[str, str] = field(default_factory=dict)
+    # One bit from each of many small blocks of targets, to tell about how many were changed.
+    target_bits: str = ""
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    column: str
+    names: list[str]
+    # Each row's place in `names`.
+    codes: Array
 
 
 @dataclass(frozen=True)
@@ -80,7 +94,19 @@ class HeldOutRows:
     names: list[str]
     buckets: Array
     origin: Origin
+    # Of the training rows, for the intervals of cross-validated scores.
+    training_buckets: Array
     weights: Array | None = None
+    # The names of the segments of each column, and a row of codes for each of those columns.
+    segment_names: dict[str, list[str]] = field(default_factory=dict)
+    segment_codes: Array | None = None
+
+    @property
+    def segmentations(self) -> list[Segmentation]:
+        if self.segment_codes is None:
+            return []
+        pairs = zip(self.segment_names.items(), self.segment_codes, strict=True)
+        return [Segmentation(column, names, codes) for (column, names), codes in pairs]
 
 
 Rows = TypeVar("Rows", Dataset, HeldOutRows)
@@ -104,5 +130,5 @@ def load_rows(path: Path, kind: type[Rows]) -> Rows:
         else:
             parts["origin"] = Origin(**parts["origin"])
         return kind(**parts)
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
         raise TunelineError(f"{path} is missing or damaged. Run `dvc repro`.") from None

@@ -9,22 +9,24 @@ import pandas as pd
 
 from tuneline.arrays import Array
 from tuneline.data.audit import MOSTLY
-from tuneline.data.dataset import Dataset
+from tuneline.data.dataset import Dataset, Segmentation
 from tuneline.data.features import SOURCE, FeatureReader, reader_for
 from tuneline.data.kinds.category import with_new_categories
+from tuneline.data.kinds.kind import Given
 from tuneline.data.leaks import Findings
 from tuneline.data.own_features.applying import FeatureFunction, own_table
 from tuneline.data.own_features.naming import named_function
 from tuneline.data.placement import GROUP_SALT
 from tuneline.data.row_groups import comparable_values
 from tuneline.data.schema import Schema
+from tuneline.data.segments import segments_of
 from tuneline.data.source import Part, Source, given_by_column, read_source, usable_rows
 from tuneline.data.splits import ALWAYS_TRAINS, TEST, UNUSED
 from tuneline.data.target import Target
 from tuneline.data.training_rows import TrainingRows, training_rows
 from tuneline.errors import TunelineError, counted, listed
 from tuneline.hashing import digest, scramble
-from tuneline.io.table import Table, is_unnamed, name_key
+from tuneline.io.table import Table, is_unnamed, match_columns, name_key
 from tuneline.params import DataParams, SplitParams
 
 
@@ -41,7 +43,9 @@ class Prepared:
     names: pd.Series
     times: Array | None
     weights: Array | None
-    table_digest: str
+    segments: list[Segmentation]
+    # For each file, each column's name and a digest of its values.
+    column_digests: list[tuple[str, str]]
     rows_left_out: Counter[str]
     columns_left_out: dict[str, str]
     notes: list[str]
@@ -58,16 +62,30 @@ class PreparedFrame:
     notes: list[str]
 
 
-def _table_digest(parts: list[Part]) -> str:
+def _column_digests(parts: list[Part]) -> list[tuple[str, str]]:
     """Equal for tables with the same values, however they were saved."""
-    return digest(
-        *(
-            digest(name_key(name), comparable_values(part.table.frame[name]))
-            for part in parts
-            for name in sorted(part.table.frame.columns, key=name_key)
-            if not is_unnamed(name)
-        )
-    )
+    return [
+        (name, digest(name_key(name), comparable_values(part.table.frame[name])))
+        for part in parts
+        for name in sorted(part.table.frame.columns, key=name_key)
+        if not is_unnamed(name)
+    ]
+
+
+def _segments(
+    source: Source, wanted: str, schema: Schema, function: FeatureFunction | None
+) -> Segmentation:
+    """Of a column of the table, or of one that the user's function makes."""
+    tables = [part.table for part in source.parts]
+    if function and name_key(wanted) not in map(name_key, tables[0].frame.columns):
+        audit = reader_for(schema, function).audit()
+        tables = [own_table(schema, function, one, audit) for one in tables]
+    names = [
+        match_columns([wanted], [*one.frame], f"data.segments: {one.source}")[0] for one in tables
+    ]
+    cells = pd.concat([one.frame[name] for one, name in zip(tables, names, strict=True)])
+    joined = replace(tables[0], frame=cells.to_frame(names[0]))
+    return segments_of(joined, names[0], source.given.get(names[0], Given()))
 
 
 def _remaining(
@@ -160,7 +178,11 @@ def prepare_table(data: DataParams, split: SplitParams) -> Prepared:
         pd.concat([part.names(data.id or split.group) for part in parts]),
         times,
         training.weights,
-        _table_digest(parts),
+        [
+            _segments(source, name, training.rows.schema, function)
+            for name in dict.fromkeys(data.segments)
+        ],
+        _column_digests(parts),
         +rows_left_out,
         {name: one.reason for name, one in training.left_out.items()},
         _encoding_notes(parts[0].table) + training.findings.notes + training.notes + notes,

@@ -131,7 +131,7 @@ def _times(table: Table, name: str, written: Format) -> Array:
     return parsed.values
 
 
-def _weights(table: Table, name: str, given: Given, needed: Array) -> Array:
+def row_weights(table: Table, name: str, given: Given, needed: Array) -> Array:
     if table.frame[name].dtype.kind == "b":
         weights = table.frame[name].to_numpy(np.float64, na_value=np.nan)
     else:
@@ -198,7 +198,7 @@ def usable_rows(
         kept = kept & np.isfinite(times)
     if data.weight:
         weight = match_columns([data.weight], [*table.frame], f"data.weight: {table.source}")[0]
-        weights = _weights(table, weight, given[weight], kept)
+        weights = row_weights(table, weight, given[weight], kept)
         left_out["a weight of 0"] += int((kept & (weights == 0)).sum())
         kept = kept & (weights > 0)
     if not kept.any():

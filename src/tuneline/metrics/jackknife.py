@@ -20,7 +20,13 @@ FEWEST_ROWS = 20
 # Six rows that all change the same way are the fewest that a sign test believes.
 FEWEST_OUTSIDE_LARGEST_CLASS = 6
 
+CONFIDENCE = 0.95
+# For a second look at the same change, which must add next to no false alarms.
+STRICT_CONFIDENCE = 0.99
+
 Verdict = Literal["better", "worse", "unclear", "same"]
+# For each independent source of luck in a fit, the outcomes with that source drawn again.
+Refits = Sequence[Sequence[Outcome]]
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,15 @@ class Change:
     low: float | None
     high: float | None
     verdict: Verdict
+    standard_error: float = 0.0
+    buckets: int = 0
+
+    def is_surely_worse(self, metric: Metric, confidence: float, allowed: float = 0.0) -> bool:
+        """Whether the whole of the interval is a loss of more than is allowed."""
+        if self.verdict != "worse":
+            return False
+        half = _half_width(self.standard_error**2, self.buckets, confidence)
+        return metric.loss(self.change) - half > allowed
 
 
 def hashed_buckets(keys: Array) -> Array:
@@ -64,21 +79,23 @@ def _has_enough_rows(outcome: Outcome, buckets: int) -> bool:
 def estimates(
     outcome: Outcome,
     buckets: Array,
-    refits: Sequence[Outcome] = (),
+    refits: Refits = (),
     metrics: Mapping[str, Metric] | None = None,
 ) -> dict[str, Estimate]:
-    """Every defined metric. `refits` are the same recipe's outcomes under other seeds."""
+    """Every defined metric."""
     used = np.unique(buckets).tolist()
     if not _has_enough_rows(outcome, len(used)):
         used = []
     without = {bucket: score(outcome.subset(buckets != bucket), metrics).values for bucket in used}
-    refitted = [score(refit, metrics).values for refit in refits]
+    refitted = [[score(refit, metrics).values for refit in source] for source in refits]
     found = {}
     for name, value in score(outcome, metrics).values.items():
         replicates = {bucket: left[name] for bucket, left in without.items() if name in left}
-        # Measured from the value itself, so that equal refits give exactly 0.
-        offsets = [0.0, *(refit[name] - value for refit in refitted if name in refit)]
-        variance = float(np.var(offsets, ddof=1)) if len(offsets) > 1 else 0.0
+        variance = 0.0
+        for source in refitted:
+            # Measured from the value itself, so that equal refits give exactly 0.
+            if offsets := [refit[name] - value for refit in source if name in refit]:
+                variance += float(np.var([0.0, *offsets], ddof=1))
         complete = bool(used) and len(replicates) == len(used)
         found[name] = Estimate(value, replicates if complete else None, variance)
     return found
@@ -89,10 +106,10 @@ def jackknife_variance(replicates: Sequence[float] | Array) -> float:
     return (len(replicates) - 1) * float(offsets.var())
 
 
-def _half_width(variance: float, buckets: int) -> float:
+def _half_width(variance: float, buckets: int, confidence: float = CONFIDENCE) -> float:
     from scipy.special import stdtrit
 
-    return float(stdtrit(buckets - 1, 0.975)) * math.sqrt(variance)
+    return float(stdtrit(buckets - 1, (1 + confidence) / 2)) * math.sqrt(variance)
 
 
 def interval(estimate: Estimate, metric: Metric) -> tuple[float, float] | None:
@@ -123,8 +140,35 @@ def change(base: Estimate, head: Estimate, metric: Metric, paired: bool = True) 
     else:
         sides = [list(base.replicates.values()), list(head.replicates.values())]
         variance, buckets = sum(map(jackknife_variance, sides)), min(map(len, sides))
-    half = _half_width(variance + base.retraining_variance + head.retraining_variance, buckets)
+    variance += base.retraining_variance + head.retraining_variance
+    return _judged(unknown, variance, buckets, metric)
+
+
+def _judged(found: Change, variance: float, buckets: int, metric: Metric) -> Change:
+    half, difference = _half_width(variance, buckets), found.change
     verdict: Verdict = "unclear"
     if abs(difference) > half:
         verdict = "better" if difference * metric.direction > 0 else "worse"
-    return Change(base.value, head.value, difference, difference - half, difference + half, verdict)
+    low, high, error = difference - half, difference + half, math.sqrt(variance)
+    return Change(found.base, found.head, difference, low, high, verdict, error, buckets)
+
+
+def combined(tested: Change, validated: Change, test_share: float, metric: Metric) -> Change:
+    """One change, from the test rows and the cross-validated rows. Each row counts alike."""
+    if None in (tested.low, validated.low) or tested.verdict == validated.verdict == "same":
+        return tested
+    # The test rows may be later, or from elsewhere, and a loss there is one whatever the folds say.
+    if tested.is_surely_worse(metric, STRICT_CONFIDENCE) and validated.verdict != "worse":
+        return tested
+    shares = np.array([test_share, 1 - test_share])
+    parts = [(one.base, one.head, one.change) for one in (tested, validated)]
+    base, head, difference = (shares @ parts).tolist()
+    variance = float(np.square(shares * [tested.standard_error, validated.standard_error]).sum())
+    buckets = min(one.buckets for one in (tested, validated) if one.buckets)
+    found = _judged(
+        Change(base, head, difference, None, None, "unclear"), variance, buckets, metric
+    )
+    # People pick the experiment with the best cross-validated score, so the test rows must agree.
+    if found.verdict == "better" and metric.loss(tested.change) >= 0:
+        return tested
+    return found

@@ -49,11 +49,13 @@ def stored_metric(name: str, direction: int) -> Metric:
     )
 
 
+def with_function(metric: Metric, function: Callable[..., Any], scores: type[Outcome]) -> Metric:
+    return replace(metric, formula=_formula(function, metric.name), scores=scores)
+
+
 def own_metric(function: Callable[..., Any], name: str, good: Outcome, poor: Outcome) -> Metric:
     """Its direction is `function.greater_is_better`, or that from a poor outcome to a good one."""
-    metric = replace(
-        stored_metric(name, HIGHER), formula=_formula(function, name), scores=type(good)
-    )
+    metric = with_function(stored_metric(name, HIGHER), function, type(good))
     try:
         gain = metric(good) - metric(poor)
     except UndefinedError as reason:

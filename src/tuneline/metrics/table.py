@@ -25,6 +25,7 @@ class Metric:
     terms: tuple[str, ...] = ()
     # It suits only some targets, so its absence needs no word unless it is the objective.
     is_special: bool = False
+    ignores_threshold: bool = False
 
     def __call__(self, outcome: Outcome) -> float:
         value = float(self.formula(outcome))
@@ -39,6 +40,12 @@ class Metric:
 
 def _of_labels(name: str, formula: Callable[[Array], Array], **details: Any) -> Metric:
     return Metric(name, lambda outcome: formula(outcome.confusion), Classified, HIGHER, **details)
+
+
+def _of_probabilities(
+    name: str, formula: Callable[[Classified], float], direction: int, high: float = 1.0
+) -> Metric:
+    return Metric(name, formula, Classified, direction, high=high, ignores_threshold=True)
 
 
 def _of_errors(name: str, formula: Callable[[Regressed], float], **details: Any) -> Metric:
@@ -62,10 +69,10 @@ METRICS = {
             terms=("beta",),
         ),
         _of_labels("kappa", labels.kappa, low=-1),
-        Metric("roc_auc", probabilities.roc_auc, Classified, HIGHER),
-        Metric("average_precision", probabilities.average_precision, Classified, HIGHER),
-        Metric("log_loss", probabilities.log_loss, Classified, LOWER, high=math.inf),
-        Metric("brier", probabilities.brier, Classified, LOWER, high=2),
+        _of_probabilities("roc_auc", probabilities.roc_auc, HIGHER),
+        _of_probabilities("average_precision", probabilities.average_precision, HIGHER),
+        _of_probabilities("log_loss", probabilities.log_loss, LOWER, high=math.inf),
+        _of_probabilities("brier", probabilities.brier, LOWER, high=2),
         Metric(
             "cost",
             lambda one: labels.cost(one.confusion, one.costs),

@@ -55,7 +55,10 @@ class Model:
         if not len(features):
             return np.empty((0, len(self.schema.classes)) if self.schema.classes else 0)
         threads = usable_cores() if len(features) >= FEWEST_ROWS_FOR_THREADS else 1
-        outputs = self.spec.mean(member(features, threads) for member in self.members)
+        return self.blended(member(features, threads) for member in self.members)
+
+    def blended(self, member_outputs: Iterable[Array]) -> Array:
+        outputs = self.spec.mean(member_outputs)
         for adjustment in self.adjustments:
             outputs = adjustment(outputs)
         return outputs

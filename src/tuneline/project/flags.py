@@ -19,6 +19,7 @@ FLAGS = {
     "data.kinds": "--kind COLUMN=KIND",
     "data.formats": "--format 'COLUMN={KEY: VALUE}'",
     "data.weight": "--weight",
+    "data.segments": "--segment",
     "split.group": "--group",
     "split.time": "--time",
     "split.random": "--random",

@@ -21,6 +21,7 @@ COMMENTS = {
     "data.formats": 'COLUMN: {decimal: ",", date: "%d/%m/%Y", missing: [-200]}',
     "data.weight": "a column of row weights; never a feature",
     "data.features": "such as estimators.features.add: a frame of typed columns in, a frame out",
+    "data.segments": "columns by whose values the test scores are broken down",
     "split.gap": "under split.time, days left out before each tested period",
     "split.random": "true: rows to come are like these, so ask about no entity or date",
     "split.group": "rows that share this column's value stay together",
@@ -40,6 +41,8 @@ COMMENTS = {
     "tune.blend": "most trials to average; null: 4, or 1 on a large table",
     "tune.space": "a range, a list of choices, or one fixed value",
     "evaluate.refits": "refits under other seeds, to measure the noise of retraining",
+    "review.guard": "further metrics that `compare --check` protects",
+    "review.accept": "a reason: the change that writes a new one passes the check",
     "custom": "your own models, as NAME: {estimator: sklearn.svm.SVC}",
 } | {
     f"train.{family.name}.{name}": tunable.comment

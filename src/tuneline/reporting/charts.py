@@ -223,6 +223,23 @@ def _importance() -> Chart:
     )
 
 
+def _segments() -> Chart:
+    place = {
+        "y": {"field": "label", "title": None, "sort": None, "axis": {"labelLimit": 140}},
+        "yOffset": {"field": "series"},
+        "color": SERIES,
+    }
+    x = _number("value", "the objective, with its 95% interval", FROM_DATA)
+    tooltip = _tooltip("label:segment", "series:model", "rows", "metric", "value", "low", "high")
+    layers = [
+        _layer({"type": "rule"}, x=x | {"field": "low"}, x2={"field": "high"}, **place),
+        _layer({"type": "circle", "size": 40, "opacity": 1}, x=x, tooltip=tooltip, **place),
+    ]
+    label = {"calculate": "datum.column + ': ' + datum.segment", "as": "label"}
+    body = {"width": SIZE, "height": {"step": 8}, "layer": layers, "transform": [label]}
+    return Chart("Segments", "value", "segment", body)
+
+
 def _trial_points(x: Spec, **encoding: object) -> Spec:
     shapes = {"domain": ["complete", "dropped"], "range": ["circle", "cross"]}
     return _layer(
@@ -276,5 +293,6 @@ CHARTS = {
     "predicted": _predicted(),
     "residuals": _residuals(),
     "importance": _importance(),
+    "segments": _segments(),
     "trials": _trials(),
 }

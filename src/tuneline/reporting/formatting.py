@@ -1,8 +1,9 @@
 """Estimates and changes in words, the same wherever they are shown."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from tuneline.console import number
+from tuneline.evaluation.segments import Segment
 from tuneline.metrics.jackknife import Change, Estimate, change, interval
 from tuneline.metrics.table import METRICS, Metric
 
@@ -34,6 +35,17 @@ def metric_rows(
         for name, metric in metrics.items()
         if any(name in model for model in estimates.values())
     ]
+
+
+def segment_rows(segments: Sequence[Segment], metric: Metric) -> list[list[str]]:
+    """A header, then each segment with its count and each model's score."""
+    models = list(dict.fromkeys(model for one in segments for model in one.estimates))
+    rows = [
+        [f"{one.column}: {one.name}", f"{one.rows:,}"]
+        + [with_interval(one.estimates[model].get(metric.name), metric) for model in models]
+        for one in segments
+    ]
+    return [["segment", "rows", *(f"{model} {metric.name}" for model in models)], *rows]
 
 
 def signed(value: float) -> str:

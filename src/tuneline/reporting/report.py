@@ -15,8 +15,9 @@ from tuneline.console import number, say
 from tuneline.errors import TunelineError, counted
 from tuneline.evaluation.curves import UNSEEN_SPACE, Records
 from tuneline.io import files
-from tuneline.reporting import markdown
+from tuneline.reporting import comment, markdown
 from tuneline.reporting.charts import CHARTS, Spec, hyperparameter_chart
+from tuneline.reporting.check import check
 from tuneline.reporting.comparison import Comparison
 from tuneline.reporting.formatting import gains
 from tuneline.reporting.revisions import resolve
@@ -94,11 +95,11 @@ def _best_per_family(trials: Records, runs: list[Run]) -> str:
 
 def _verdicts(runs: list[Run]) -> Iterator[str]:
     for later in runs[1:]:
-        yield from markdown.comparison_blocks(Comparison(runs[0], later))
+        yield from comment.comparison_blocks(one := Comparison(runs[0], later), check(later, one))
     if len(runs) == 1:
         uncertainty = runs[0].uncertainty
         yield from (f"### {one}" for one in gains(uncertainty.estimates, uncertainty.metric))
-        yield from markdown.stale_notes(runs)
+        yield from comment.stale_notes(runs)
 
 
 def _placeholders(names: Iterable[str]) -> str:
@@ -113,7 +114,7 @@ def _page(runs: list[Run], specs: dict[str, Spec], trials: Records) -> str:
     ]
     for run in runs:
         rows = counted(run.uncertainty.test_rows, "test row")
-        blocks += [f"## {markdown.code(run.revision.name)}: {rows}", markdown.metrics_table(run)]
+        blocks += [f"## {markdown.code(run.revision.name)}: {rows}", comment.metrics_table(run)]
     blocks += ["## Plots", _placeholders(name for name in specs if name in layout.TEST_PLOTS)]
     blocks += ["## The search", _best_per_family(trials, runs)]
     blocks += [_placeholders(name for name in specs if name not in layout.TEST_PLOTS)]

@@ -95,14 +95,17 @@ def _commit(name: str) -> str | None:
     return git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
 
 
-def _experiment(name: str) -> str | None:
+def experiments() -> Iterator[tuple[str, Revision]]:
+    """Each DVC experiment, after the commit that it began from."""
     listing = git("for-each-ref", "--format=%(objectname) %(refname)", "refs/exps") or ""
-    # An experiment is refs/exps/AB/CDEF.../NAME, after the commit ABCDEF... that it began from.
-    by_baseline = {
-        "".join(parts[2:4]): commit
-        for commit, parts in ((line.split()[0], line.split("/")) for line in listing.splitlines())
-        if len(parts) == 5 and parts[-1] == name
-    }
+    for line in listing.splitlines():
+        # An experiment is refs/exps/AB/CDEF.../NAME, after the commit ABCDEF...
+        if len(parts := line.split("/")) == 5:
+            yield "".join(parts[2:4]), Revision(parts[-1], line.split()[0])
+
+
+def _experiment(name: str) -> str | None:
+    by_baseline = {baseline: one.commit for baseline, one in experiments() if one.name == name}
     if len(by_baseline) > 1 and (head := _commit("HEAD")) in by_baseline:
         return by_baseline[head]
     if len(set(by_baseline.values())) > 1:

@@ -2,32 +2,67 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from tuneline import layout
 from tuneline.errors import TunelineError
 from tuneline.evaluation.uncertainty_file import Uncertainty
-from tuneline.params import parse_yaml, typed
+from tuneline.params import Params, ReviewParams, parse_yaml, typed, validate_params
 from tuneline.reporting.revisions import Revision
 from tuneline.reporting.staleness import stale_against
 
-CV_KEYS = {"trained": (layout.TRAIN_METRICS, "cv"), "tuned": (layout.TUNE_METRICS, "optimistic_cv")}
-
-
-@dataclass(frozen=True)
-class Validated:
-    family: str
-    scores: dict[str, float]
+RESULTS = {"trained": layout.TRAIN_METRICS, "tuned": layout.TUNE_METRICS}
 
 
 @dataclass(frozen=True)
 class Run:
     revision: Revision
-    params: dict[str, Any]
+    # params.yaml, with every value as text.
+    written: dict[str, Any]
     uncertainty: Uncertainty
-    validated: dict[str, Validated]
-    stale: list[str]
+    # By model, what its stage wrote.
+    results: dict[str, dict[str, Any]]
+
+    @cached_property
+    def params(self) -> dict[str, Any]:
+        tree: dict[str, Any] = typed(self.written)
+        return tree
+
+    @cached_property
+    def stale(self) -> list[str]:
+        return stale_against(self.revision, self.params)
+
+    def section(self, name: str) -> Params:
+        """The defaults, but for this section. The others may be another version's."""
+        tree = {"data": {"path": "", "target": ""}, name: self.written.get(name) or {}}
+        try:
+            return validate_params(tree)
+        except TunelineError as error:
+            raise TunelineError(f"In {self.revision.name}, {error}") from None
+
+    @cached_property
+    def review(self) -> ReviewParams:
+        return self.section("review").review
+
+    def families(self, model: str) -> str:
+        """Such as `boosting`, or `boosting 75% + mlp 25%`."""
+        stored = self.results.get(model, {})
+        others = stored.get("blend", [])
+        shares = {stored.get("model", "?"): 1 - sum(one["share"] for one in others)}
+        for one in others:
+            shares[one["model"]] = shares.get(one["model"], 0) + one["share"]
+        if len(shares) == 1:
+            return f"{len(others) + 1} \u00d7 {stored['model']}" if others else next(iter(shares))
+        return " + ".join(f"{family} {share:.0%}" for family, share in shares.items())
+
+    def cross_validated(self, model: str, metric: str) -> float | None:
+        """The tuned model's is optimistic, and may be of fewer folds."""
+        stored = self.results.get(model, {})
+        keys = ("cv", "optimistic_cv", "optimistic_blend_cv")
+        scores = {name: one for key in keys for name, one in stored.get(key, {}).items()}
+        return scores.get(metric)
 
 
 def read_json(revision: Revision, paths: list[Path]) -> dict[Path, Any]:
@@ -40,15 +75,6 @@ def read_json(revision: Revision, paths: list[Path]) -> dict[Path, Any]:
                 f"{path} in {revision.name} is not JSON. Run `dvc repro` to write it again."
             ) from None
     return found
-
-
-def _families(stored: dict[str, Any]) -> str:
-    names = [stored.get("model", "?"), *(member["model"] for member in stored.get("blend", []))]
-    return " + ".join(dict.fromkeys(names))
-
-
-def _scores(stored: dict[str, Any], key: str) -> dict[str, float]:
-    return {**stored.get(key, {}), **stored.get("optimistic_blend_cv", {})}
 
 
 def read_run(revision: Revision) -> Run | None:
@@ -65,14 +91,10 @@ def read_run(revision: Revision) -> Run | None:
             f"{revision.name} has the objective {uncertainty.objective!r}, which this tuneline "
             "does not know. Upgrade tuneline."
         )
-    params = typed(parse_yaml(found[params_path], f"{params_path} in {revision.name}"))
-    stored = read_json(revision, [path for path, _ in CV_KEYS.values()])
-    validated = {
-        model: Validated(_families(stored[path]), _scores(stored[path], key))
-        for model, (path, key) in CV_KEYS.items()
-        if isinstance(stored.get(path), dict)
-    }
-    return Run(revision, params, uncertainty, validated, stale_against(revision, params))
+    written = parse_yaml(found[params_path], f"{params_path} in {revision.name}")
+    stored = read_json(revision, list(RESULTS.values()))
+    results = {name: stored[one] for name, one in RESULTS.items() if type(stored.get(one)) is dict}
+    return Run(revision, written, uncertainty, results)
 
 
 def no_metrics(revision: Revision) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,18 +10,19 @@ from tuneline.arrays import Array, rows_of
 from tuneline.data.dataset import HeldOutRows
 from tuneline.evaluation.curves import Records, plot_data, plot_label
 from tuneline.evaluation.importance import permutation_importance
+from tuneline.evaluation.segments import Segment, scored_segments, segment_metrics, segment_records
+from tuneline.evaluation.validated import validated_estimates
+from tuneline.execution.folds import Validated, folds_to_use
 from tuneline.execution.workers import Workers
 from tuneline.families.family import Families
 from tuneline.io.files import rounded
-from tuneline.metrics.jackknife import Estimate, estimates
+from tuneline.metrics.jackknife import Estimate, Refits, estimates
 from tuneline.metrics.objective import Objective
 from tuneline.metrics.outcomes import Outcome, UndefinedError
 from tuneline.metrics.thresholds import Threshold
 from tuneline.model.model import Model
 from tuneline.workflow.fitting import BlendJobs
-
-# Far apart, so that runs with neighbouring seeds share no refit.
-SEED_STEP = 1_000_003
+from tuneline.workflow.retraining import Retraining
 
 
 @dataclass(frozen=True)
@@ -32,17 +33,18 @@ class Evaluation:
     estimates: dict[str, dict[str, Estimate]]
     # By plot. Each record names its model.
     plots: dict[str, Records]
+    segments: list[Segment]
+    # The trained model's, on the cross-validated rows.
+    validated: dict[str, Estimate]
+    validated_rows: int
 
 
-def _start_refits(
-    workers: Workers, families: Families, model: Model, objective: Objective, count: int
-) -> list[BlendJobs]:
-    if not any(families[member.family].depends_on_seed for member in model.spec.members):
-        return []
-    seeds = [(model.spec.seed + SEED_STEP * (number + 1)) % 2**31 for number in range(count)]
-    specs = [replace(model.spec, seed=seed) for seed in seeds]
-    validate = bool(objective.rule.name)
-    return [BlendJobs(workers, families, one, objective, validate, alone=False) for one in specs]
+@dataclass(frozen=True)
+class _Measured:
+    outcome: Outcome
+    refits: Refits
+    estimates: dict[str, Estimate]
+    plots: dict[str, Records]
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,6 @@ class Scorer:
 
     def scored(self, outputs: Array, threshold: Threshold) -> Outcome:
         return self.objective.outcome(self.test.target, outputs, self.test.weights, threshold)
-
-    def outcome(self, model: Model) -> Outcome:
-        return self.scored(model.outputs(self.test.features), model.threshold)
 
     def importance(self, model: Model) -> Records:
         objective, test = self.objective, self.test
@@ -90,23 +89,49 @@ def evaluate(
 ) -> Evaluation:
     """`refits` under other seeds measure the noise of retraining."""
     scorer, rows, trusted = Scorer(test, objective), workers.rows, list(trusted)
-    running = {
-        name: _start_refits(workers, families, model, objective, refits)
-        for name, model in models.items()
+    # After `adopt` the two models are one, and are measured once.
+    is_adopted = models["trained"].spec == models["tuned"].spec
+    distinct = {"trained": models["trained"]} if is_adopted else models
+    retrainings = {
+        name: Retraining(workers, families, model, objective, refits)
+        for name, model in distinct.items()
     }
-    outcomes = {name: scorer.outcome(model) for name, model in models.items()}
-    plots: dict[str, Records] = {}
-    for name, model in models.items():
-        for plot, records in scorer.plots(model, outcomes[name]).items():
+    # `train` has left these fits in the cache.
+    folds = BlendJobs(workers, families, models["trained"].spec, objective, True, alone=False)
+    measured = {}
+    for name, model in distinct.items():
+        own = [member(test.features) for member in model.members]
+        outcome = scorer.scored(model.blended(own), model.threshold)
+        drawn = scorer.plots(model, outcome)
+        again = retrainings[name].outcomes(test.features, own, scorer.scored, trusted)
+        found = estimates(outcome, test.buckets, again, objective.metrics)
+        measured[name] = _Measured(outcome, again, found, drawn)
+    measured.setdefault("tuned", measured["trained"])
+
+    outcomes = {name: one.outcome for name, one in measured.items()}
+    by_model = {name: one.estimates for name, one in measured.items()}
+    segments = list(
+        scored_segments(
+            test.segmentations,
+            outcomes,
+            test.buckets,
+            segment_metrics(objective.metrics, objective.metric.name),
+            {name: one.refits for name, one in measured.items()},
+        )
+    )
+    plots = {"segments": segment_records(segments, objective.metric)}
+    for name, one in measured.items():
+        for plot, records in one.plots.items():
             plots.setdefault(plot, []).extend({"model": name, **record} for record in records)
 
     constant, threshold = objective.baseline(rows.target, rows.weights)
     outcomes["baseline"] = scorer.scored(np.repeat([constant], len(test.target), axis=0), threshold)
-    found = {}
-    for name, outcome in outcomes.items():
-        again = [
-            scorer.outcome(jobs.fitted(models[name].adjustments).model.trusting(trusted))
-            for jobs in running.get(name, [])
-        ]
-        found[name] = estimates(outcome, test.buckets, again, objective.metrics)
-    return Evaluation(outcomes, found, plots)
+    by_model["baseline"] = estimates(outcomes["baseline"], test.buckets, (), objective.metrics)
+
+    out_of_fold = folds.fitted(models["trained"].adjustments).out_of_fold
+    assert out_of_fold
+    buckets = test.training_buckets[Validated.of(rows, folds_to_use(rows)).positions]
+    validated = validated_estimates(
+        out_of_fold, buckets, objective, by_model["trained"], len(test.target)
+    )
+    return Evaluation(outcomes, by_model, plots, segments, validated, len(buckets))

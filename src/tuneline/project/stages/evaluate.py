@@ -18,7 +18,7 @@ from tuneline.metrics.probabilities import log_losses
 from tuneline.metrics.regression import absolute_loss
 from tuneline.metrics.table import Scores, binary_counts, score
 from tuneline.project.stages.inputs import project_workers, read_model, read_settings
-from tuneline.reporting.formatting import gains, metric_rows
+from tuneline.reporting.formatting import gains, metric_rows, segment_rows
 from tuneline.workflow.evaluating import evaluate
 
 
@@ -49,6 +49,10 @@ def run() -> None:
         len(test.target),
         test.origin,
         found.estimates,
+        {column.name: column.kind for column in rows.schema.columns},
+        found.validated_rows,
+        {"trained": found.validated},
+        found.segments,
     )
     files.write_text(layout.UNCERTAINTY, uncertainty.dumps())
     scores = {name: score(one, objective.metrics) for name, one in found.outcomes.items()}
@@ -104,5 +108,9 @@ def _print_results(uncertainty: Uncertainty) -> None:
     found = uncertainty.estimates
     header = [f"{uncertainty.test_rows:,} test rows", *(f"{name} (95% interval)" for name in found)]
     print_table([header, *metric_rows(found, uncertainty.metrics)])
+    if uncertainty.segments:
+        print()
+        print_table(segment_rows(uncertainty.segments, uncertainty.metric))
+        print()
     for sentence in gains(found, uncertainty.metric):
         print(sentence)
