@@ -111,6 +111,7 @@ stages:
     - src/tuneline/model/blend_spec.py
     - src/tuneline/model/decoders.py
     - src/tuneline/model/encoder.py
+    - src/tuneline/model/intervals.py
     - src/tuneline/model/learners/__init__.py
     - src/tuneline/model/learners/boosted_trees.py
     - src/tuneline/model/learners/forest_trees.py
@@ -165,6 +166,7 @@ stages:
     - src/tuneline/data/__init__.py
     - src/tuneline/data/dataset.py
     - src/tuneline/data/schema.py
+    - src/tuneline/data/typical.py
     - src/tuneline/errors.py
     - src/tuneline/execution/__init__.py
     - src/tuneline/execution/cache.py
@@ -207,6 +209,7 @@ stages:
     - src/tuneline/model/blend_spec.py
     - src/tuneline/model/decoders.py
     - src/tuneline/model/encoder.py
+    - src/tuneline/model/intervals.py
     - src/tuneline/model/learners/__init__.py
     - src/tuneline/model/learners/boosted_trees.py
     - src/tuneline/model/learners/forest_trees.py
@@ -236,10 +239,13 @@ stages:
     - src/tuneline/user_code.py
     - src/tuneline/workflow/__init__.py
     - src/tuneline/workflow/adjusting.py
+    - src/tuneline/workflow/background.py
     - src/tuneline/workflow/calibrating.py
+    - src/tuneline/workflow/conformal.py
     - src/tuneline/workflow/fitting.py
     - src/tuneline/workflow/objectives.py
     - src/tuneline/workflow/settings.py
+    - src/tuneline/workflow/spread.py
     outs:
     - models/trained.skops
     metrics:
@@ -264,6 +270,7 @@ stages:
     - src/tuneline/data/__init__.py
     - src/tuneline/data/dataset.py
     - src/tuneline/data/schema.py
+    - src/tuneline/data/typical.py
     - src/tuneline/errors.py
     - src/tuneline/execution/__init__.py
     - src/tuneline/execution/cache.py
@@ -308,6 +315,7 @@ stages:
     - src/tuneline/model/blend_spec.py
     - src/tuneline/model/decoders.py
     - src/tuneline/model/encoder.py
+    - src/tuneline/model/intervals.py
     - src/tuneline/model/learners/__init__.py
     - src/tuneline/model/learners/boosted_trees.py
     - src/tuneline/model/learners/forest_trees.py
@@ -345,10 +353,13 @@ stages:
     - src/tuneline/user_code.py
     - src/tuneline/workflow/__init__.py
     - src/tuneline/workflow/adjusting.py
+    - src/tuneline/workflow/background.py
     - src/tuneline/workflow/calibrating.py
+    - src/tuneline/workflow/conformal.py
     - src/tuneline/workflow/fitting.py
     - src/tuneline/workflow/objectives.py
     - src/tuneline/workflow/settings.py
+    - src/tuneline/workflow/spread.py
     - src/tuneline/workflow/tuning.py
     outs:
     - models/tuned.skops
@@ -382,8 +393,10 @@ stages:
     - src/tuneline/data/__init__.py
     - src/tuneline/data/dataset.py
     - src/tuneline/data/schema.py
+    - src/tuneline/data/typical.py
     - src/tuneline/errors.py
     - src/tuneline/evaluation/__init__.py
+    - src/tuneline/evaluation/coverage.py
     - src/tuneline/evaluation/curves.py
     - src/tuneline/evaluation/importance.py
     - src/tuneline/evaluation/segments.py
@@ -432,6 +445,7 @@ stages:
     - src/tuneline/model/blend_spec.py
     - src/tuneline/model/decoders.py
     - src/tuneline/model/encoder.py
+    - src/tuneline/model/intervals.py
     - src/tuneline/model/learners/__init__.py
     - src/tuneline/model/learners/boosted_trees.py
     - src/tuneline/model/learners/forest_trees.py
@@ -462,12 +476,15 @@ stages:
     - src/tuneline/user_code.py
     - src/tuneline/workflow/__init__.py
     - src/tuneline/workflow/adjusting.py
+    - src/tuneline/workflow/background.py
     - src/tuneline/workflow/calibrating.py
+    - src/tuneline/workflow/conformal.py
     - src/tuneline/workflow/evaluating.py
     - src/tuneline/workflow/fitting.py
     - src/tuneline/workflow/objectives.py
     - src/tuneline/workflow/retraining.py
     - src/tuneline/workflow/settings.py
+    - src/tuneline/workflow/spread.py
     outs:
     - predictions/test.csv
     metrics:
@@ -546,6 +563,7 @@ stages:
     - src/tuneline/data/__init__.py
     - src/tuneline/data/dataset.py
     - src/tuneline/data/schema.py
+    - src/tuneline/data/typical.py
     - src/tuneline/errors.py
     - src/tuneline/execution/__init__.py
     - src/tuneline/execution/cache.py
@@ -588,6 +606,7 @@ stages:
     - src/tuneline/model/blend_spec.py
     - src/tuneline/model/decoders.py
     - src/tuneline/model/encoder.py
+    - src/tuneline/model/intervals.py
     - src/tuneline/model/learners/__init__.py
     - src/tuneline/model/learners/boosted_trees.py
     - src/tuneline/model/learners/forest_trees.py
@@ -616,9 +635,12 @@ stages:
     - src/tuneline/user_code.py
     - src/tuneline/workflow/__init__.py
     - src/tuneline/workflow/adjusting.py
+    - src/tuneline/workflow/background.py
     - src/tuneline/workflow/calibrating.py
+    - src/tuneline/workflow/conformal.py
     - src/tuneline/workflow/fitting.py
     - src/tuneline/workflow/objectives.py
     - src/tuneline/workflow/settings.py
+    - src/tuneline/workflow/spread.py
     outs:
     - models/final.skops

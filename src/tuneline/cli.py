@@ -119,11 +119,22 @@ def predict(
     accept: Annotated[
         list[str] | None, Option(help="A column that is right, though unlike training's.")
     ] = None,
+    carry: Annotated[
+        list[str] | None, Option(help="A column to copy to the output. Repeatable.")
+    ] = None,
+    interval: Annotated[
+        float | None, Option(help="Add low and high, which hold this share of true values: 0.9.")
+    ] = None,
+    explain: Annotated[
+        int | None, Option(help="Add this many columns that moved each row most.", min=1)
+    ] = None,
 ) -> None:
     """Apply a saved model to a table."""
+    from tuneline.commands.output_columns import Extras
     from tuneline.commands.predict import predict_file
 
-    predict_file(file, output, model.value, trust or [], encoding, accept or [])
+    extras = Extras(carry or [], interval, explain or 0)
+    predict_file(file, output, model.value, trust or [], extras, encoding, accept or [])
 
 
 @app.command()

@@ -259,3 +259,37 @@ def test_only_an_earlier_file_of_predictions_is_replaced(shipped):
         )
         assert (shipped / name).read_bytes() == before
     assert len(predicted(shipped, FRAME[:3])) == 3
+
+
+def test_reasons_are_the_largest_effects_and_columns_are_carried_as_written(shipped):
+    rows = FRAME.assign(note='a, "b"', ticket="007")[:20]
+    options = ["--carry", "ticket", "--carry", "note", "--carry", "name", "--explain", 2]
+    found = predicted(shipped, rows, *options)
+    assert " ".join(found) == (
+        "name ticket note prediction p_no p_yes reason_1 effect_1 reason_2 effect_2"
+    )
+    assert (shipped / "out.csv").read_text().splitlines()[1].startswith('"0000","007","a, ""b""",')
+    effects = tuneline.load(shipped / "models/final.skops").explain(rows).drop(columns="base")
+    for row, own in effects.iterrows():
+        largest = own[own.abs().nlargest(2).index]
+        assert [found.reason_1[row], found.reason_2[row]] == list(largest.index)
+        assert [found.effect_1[row], found.effect_2[row]] == pytest.approx(list(largest))
+    assert "age" in predicted(shipped, rows, "--carry", "age")
+
+
+def test_an_option_that_cannot_be_met_is_named(shipped):
+    FRAME.assign(p_yes=1).to_csv(shipped / "new.csv", index=False)
+    for options, cause in (
+        (["--carry", "agee"], "--carry: new.csv has no column 'agee'. Did you mean 'age'?"),
+        (["--carry", "p_yes"], "writes a column 'p_yes' of its own"),
+        (["--interval", 0.9], "Intervals are for a numeric target"),
+    ):
+        assert cause in shipped.refusal("predict", "new.csv", "--output", "out.csv", *options)
+    assert not (shipped / "out.csv").exists()
+
+
+def test_a_table_with_predictions_pasted_beside_it_is_not_replaced(shipped):
+    FRAME.to_csv(shipped / "new.csv", index=False)
+    for kept in (FRAME.drop(columns="y"), FRAME[["y"]], FRAME[["name"]].assign(remark="mine")):
+        kept.assign(prediction="no").to_csv(shipped / "mine.csv", index=False)
+        assert "would overwrite" in shipped.refusal("predict", "new.csv", "--output", "mine.csv")

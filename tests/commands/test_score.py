@@ -65,7 +65,9 @@ def test_predicts_output_scores_as_evaluate_did(project, task):
     project.tuneline("predict", "table.csv", "--output", "out.csv", "--model", "tuned")
     tested = pd.read_csv(project / "predictions/test.csv").key - 1
     joined = pd.read_csv(project / "out.csv").assign(y=frame.y).iloc[tested]
-    assert scored(project, joined, "--truth y") == pytest.approx(project.json("test")["tuned"])
+    scores = project.json("test")["tuned"]
+    scores = {name: one for name, one in scores.items() if not name.startswith("interval_")}
+    assert scored(project, joined, "--truth y") == pytest.approx(scores)
 
 
 def test_fractions_predicted_for_ratings_are_a_regression(project):

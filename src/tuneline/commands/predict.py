@@ -2,24 +2,20 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
-import numpy as np
-import pyarrow as pa
-from numpy.typing import ArrayLike
-
 from tuneline import layout
-from tuneline.arrays import Array
-from tuneline.commands.new_rows import Chunk, NewRows
+from tuneline.commands.new_rows import NewRows
+from tuneline.commands.output_columns import Extras, OutputColumns
 from tuneline.console import say
-from tuneline.data.cells import as_text
 from tuneline.data.own_features.naming import project_function
 from tuneline.data.schema import Schema
 from tuneline.errors import TunelineError, counted
 from tuneline.hashing import file_digest
 from tuneline.io.reader import READERS, format_suffix
-from tuneline.io.table import name_key
+from tuneline.io.table import Table, name_key
 from tuneline.io.writer import write_csv
 from tuneline.model.predictor import Predictor
 from tuneline.model.saved import load_model
@@ -39,55 +35,45 @@ def _trusted(named: list[str]) -> Iterator[str]:
         yield from Settings.of(read_params()).trusted()
 
 
-def _holds_predictions(path: Path, schema: Schema) -> bool:
+def _holds_predictions(path: Path, schema: Schema, carried: list[str], table: Table) -> bool:
+    """Not if it may be the user's own table, with predictions pasted beside its columns."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         names = next(csv.reader(file.read(LONGEST_HEADER).splitlines(keepends=True)), [])
-    if "prediction" not in names[:2]:
+    if "prediction" not in names:
         return not names
-    *ids, _ = names[: names.index("prediction") + 1]
-    known = {name_key(column.name) for column in schema.inputs} | {name_key(schema.target)}
-    after = names[len(ids) + 1 :]
-    return known.isdisjoint(map(name_key, ids)) and all(map(WRITTEN_AFTER.fullmatch, after))
+    place = len(names) - 1 - names[::-1].index("prediction")
+    if not all(map(WRITTEN_AFTER.fullmatch, names[place + 1 :])):
+        return False
+    # An apostrophe keeps a spreadsheet from running a name as a formula.
+    lost = _keys(name.removeprefix("'") for name in names[:place]) - _keys(carried)
+    inputs = _keys(column.name for column in schema.inputs)
+    if name_key(schema.target) in lost or lost >= inputs:
+        return False
+    # One column that the input lacks may be an id.
+    return len(lost - _keys(table.frame.columns)) <= (place == 1)
 
 
-def _check_output(output: Path, file: Path, schema: Schema) -> None:
-    """Only an earlier file of predictions is replaced."""
-    if output.exists():
-        if file.exists() and output.samefile(file):
-            raise TunelineError(f"--output would overwrite the input, {file}. Choose another name.")
-        if not output.is_file() or not _holds_predictions(output, schema):
-            raise TunelineError(
-                f"--output would overwrite {output}, which is not a file of predictions. "
-                "Choose another name, or move it away first."
-            )
+def _keys(names: Iterable[str]) -> set[str]:
+    return set(map(name_key, names))
+
+
+def _check_output(output: Path, file: Path) -> None:
+    if output.exists() and file.exists() and output.samefile(file):
+        raise TunelineError(f"--output would overwrite the input, {file}. Choose another name.")
     is_other_format = format_suffix(output) in READERS.keys() - {"", ".dat", ".data"}
     if is_other_format and output.suffix.lower() != ".csv":
         raise TunelineError(f"--output is written as CSV, so end {output} in .csv.")
 
 
-def _in_place(values: Array, chunk: Chunk) -> ArrayLike:
-    """Empty for the rows that are no data."""
-    if chunk.is_data.all():
-        return values
-    places = pa.array(np.cumsum(chunk.is_data) - 1, mask=~chunk.is_data)
-    return pa.array(values).take(places)  # type: ignore[no-any-return]
-
-
-def _columns(
-    predictor: Predictor, chunk: Chunk, notes: list[str]
-) -> Iterator[tuple[str, ArrayLike]]:
-    table, schema = chunk.table, predictor.model.schema
-    if schema.id:
-        if name_key(schema.id) in map(name_key, table.frame.columns):
-            yield schema.id, as_text(table.frame[table.name(schema.id)])
-        else:
-            notes.append(f"{table.source} has no id column {schema.id!r} to copy.")
-    predicted = outputs = predictor.model.outputs(chunk.features)
-    if schema.classes:
-        predicted = np.array(schema.classes)[predictor.decisions(outputs)]
-    yield "prediction", _in_place(predicted, chunk)
-    for place, label in enumerate(schema.classes):
-        yield f"p_{label}", _in_place(outputs[:, place], chunk)
+def _check_replaced(output: Path, schema: Schema, carried: list[str], table: Table) -> None:
+    """Only an earlier file of predictions is replaced."""
+    if output.exists() and not (
+        output.is_file() and _holds_predictions(output, schema, carried, table)
+    ):
+        raise TunelineError(
+            f"--output would overwrite {output}, which is not a file of predictions. "
+            "Choose another name, or move it away first."
+        )
 
 
 def predict_file(
@@ -95,6 +81,7 @@ def predict_file(
     output: Path,
     model: str,
     trust: list[str],
+    extras: Extras,
     encoding: str = "auto",
     accept: Sequence[str] = (),
 ) -> None:
@@ -102,9 +89,12 @@ def predict_file(
     function = project_function(loaded.schema)
     predictor = Predictor(loaded, function)
     schema, seen_file = predictor.model.schema, predictor.model.seen_test_file
-    _check_output(output, file, schema)
+    _check_output(output, file)
     rows = NewRows(file, schema, None if encoding == "auto" else encoding, accept, function)
-    written = write_csv(output, (list(_columns(predictor, chunk, rows.notes)) for chunk in rows))
+    columns, chunks = OutputColumns(predictor, extras, rows.notes), iter(rows)
+    first = next(chunks)
+    _check_replaced(output, schema, extras.carried, first.table)
+    written = write_csv(output, map(columns, chain([first], chunks)))
     for note in dict.fromkeys(rows.notes):
         say(note)
     if seen_file and file.is_file() and seen_file == file_digest(file):

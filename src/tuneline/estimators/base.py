@@ -132,6 +132,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         with in_pythons_words():
             return predictor.predict(X)
 
+    def explain(self, X: Any) -> pd.DataFrame:
+        """A frame of `base` and each column's effect, whose rows sum to the predictions.
+
+        For a classifier that is the positive class's probability or, of many, the predicted one's.
+        """
+        predictor = self._fitted()
+        with in_pythons_words():
+            return predictor.explain(X)
+
     def save(self, path: str | PathLike[str]) -> None:
         """For `tuneline.load`. Unlike a pickle, the file opens in every later version."""
         save_model(self._fitted().model, Path(path))

@@ -1,7 +1,11 @@
 """`tuneline.Regressor`."""
 
+from typing import Any
+
 from sklearn.base import RegressorMixin
 
+from tuneline.arrays import Array
+from tuneline.estimators.arguments import in_pythons_words
 from tuneline.estimators.base import Estimator
 
 
@@ -12,3 +16,9 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
     """
 
     _task = "regression"
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> Array:
+        """A low and a high for each row, which hold this share of new rows' true values."""
+        predictor = self._fitted()
+        with in_pythons_words():
+            return predictor.predict_interval(X, level)

@@ -13,6 +13,7 @@ from tuneline.model.adjustments import Adjustment
 from tuneline.model.blend_spec import BlendSpec
 from tuneline.model.decoders import Decoder
 from tuneline.model.encoder import Encoder
+from tuneline.model.intervals import Intervals
 from tuneline.model.learners.learner import Learner
 from tuneline.model.learners.own_estimator import OwnEstimator
 
@@ -33,6 +34,18 @@ class Member:
         return np.concatenate(outputs)
 
 
+def threads_for(features: Array) -> int:
+    return usable_cores() if len(features) >= FEWEST_ROWS_FOR_THREADS else 1
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    """The made-up rows that effects are measured from, each with an order of the columns."""
+
+    rows: Array
+    orders: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     schema: Schema
@@ -49,16 +62,21 @@ class Model:
     inputs: list[str] | None = None
     # Models in formats 1 and 2 list the positive class second.
     sorts_classes: bool = True
+    # Models in formats 1 and 2 have neither, and only a regression has intervals.
+    intervals: Intervals | None = None
+    background: Background | None = None
 
     def outputs(self, features: Array) -> Array:
         """Classes are in the order of the schema's."""
         if not len(features):
             return np.empty((0, len(self.schema.classes)) if self.schema.classes else 0)
-        threads = usable_cores() if len(features) >= FEWEST_ROWS_FOR_THREADS else 1
+        threads = threads_for(features)
         return self.blended(member(features, threads) for member in self.members)
 
     def blended(self, member_outputs: Iterable[Array]) -> Array:
-        outputs = self.spec.mean(member_outputs)
+        return self.adjusted(self.spec.mean(member_outputs))
+
+    def adjusted(self, outputs: Array) -> Array:
         for adjustment in self.adjustments:
             outputs = adjustment(outputs)
         return outputs

@@ -11,8 +11,16 @@ from tuneline.arrays import Array
 from tuneline.data.features import Cells, reader_for
 from tuneline.data.own_features.applying import FeatureFunction
 from tuneline.errors import TunelineError
+from tuneline.io.table import column_names
 from tuneline.metrics.thresholds import predicted_classes
+from tuneline.model.effects import Explanation, explanation
+from tuneline.model.intervals import Intervals
 from tuneline.model.model import Model
+
+FROM_OLDER_VERSION = (
+    "This model was saved by a tuneline older than 0.3.0, and cannot give {}. "
+    "Fit it again: `tuneline upgrade`, then `dvc repro`."
+)
 
 
 def as_matrix(rows: Any) -> Array:
@@ -96,3 +104,43 @@ class Predictor:
         if not len(self.classes_):
             raise TunelineError("This is a regression model, with no probabilities. Use predict().")
         return self.model.outputs(self.features(rows))[:, self._order]
+
+    def intervals_at(self, level: float) -> Intervals:
+        """The model's intervals, if it can give them at this level."""
+        if len(self.classes_):
+            raise TunelineError(
+                "Intervals are for a numeric target. This model predicts classes, and its "
+                "probabilities say how sure it is."
+            )
+        if self.model.intervals is None:
+            raise TunelineError(FROM_OLDER_VERSION.format("intervals"))
+        self.model.intervals.check(level)
+        return self.model.intervals
+
+    def predict_interval(self, rows: Any, level: float = 0.9) -> Array:
+        """A low and a high for each row, which hold this share of new rows' true values."""
+        intervals, features = self.intervals_at(level), self.features(rows)
+        return intervals(features, self.model.outputs(features), level)
+
+    def explanation(self, features: Array, outputs: Array) -> Explanation:
+        """Of the number, the positive class's probability, or of many the predicted class's."""
+        if self.model.background is None:
+            raise TunelineError(FROM_OLDER_VERSION.format("reasons"))
+        explained = np.full(len(features), int(len(self.classes_) == 2))
+        if len(self.classes_) > 2:
+            explained = self.decisions(outputs)
+        return explanation(self.model, self.model.background, features, outputs, explained)
+
+    def explain(self, rows: Any) -> pd.DataFrame:
+        """A frame of `base` and each column's effect. A row of it sums to the prediction."""
+        features, schema = self.features(rows), self.model.schema
+        found = self.explanation(features, self.model.outputs(features))
+        effects = pd.DataFrame(found.effects, columns=[column.name for column in schema.columns])
+        if self.model.inputs is not None and schema.own_features is None:
+            # A column that the fit left out, such as an id, has no effect.
+            names = column_names(self.model.inputs, "X", list(effects.columns))
+            effects = effects.reindex(columns=names, fill_value=0.0)
+            effects.columns = pd.Index(self.model.inputs)
+        effects = effects.rename(columns={"base": "base (column)"})
+        effects.insert(0, "base", found.base)
+        return effects.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else effects

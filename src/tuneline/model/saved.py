@@ -15,10 +15,11 @@ from tuneline.model.adjustments import ADJUSTMENTS
 from tuneline.model.blend_spec import BlendSpec, MemberSpec
 from tuneline.model.decoders import ClassDecoder, NumberDecoder
 from tuneline.model.encoder import Encoder
+from tuneline.model.intervals import Band, Factor, Intervals
 from tuneline.model.learners import LEARNERS
 from tuneline.model.learners.forest_trees import Shares, Votes
 from tuneline.model.learners.linear import LinearStart
-from tuneline.model.model import Member, Model
+from tuneline.model.model import Background, Member, Model
 from tuneline.model.transforms import DERIVED, TRANSFORMS
 
 FORMAT = 3
@@ -26,6 +27,7 @@ FORMAT = 3
 PARTS: list[type] = [
     *(BlendSpec, MemberSpec, Member, Encoder, ClassDecoder, NumberDecoder),
     *(LinearStart, Shares, Votes),
+    *(Intervals, Band, Factor, Background),
     *DERIVED,
     *TRANSFORMS,
     *LEARNERS,

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tuneline.arrays import Array
+from tuneline.arrays import Array, effective_weights
 from tuneline.metrics.losses import CrossEntropy
 from tuneline.metrics.probabilities import log_losses
 from tuneline.model.adjustments import Calibration, class_scores
@@ -51,9 +51,7 @@ def calibration_for(
     truth: Array, outputs: Array, weights: Array | None, row_groups: Array, weighs_classes: bool
 ) -> Calibration | None:
     """One temperature, or one with an offset for each class, if it surely lowers the log loss."""
-    weights = np.ones(len(truth)) if weights is None else weights
-    # They sum to Kish's effective number of rows.
-    weights = weights * weights.sum() / np.square(weights).sum()
+    weights = np.ones(len(truth)) if weights is None else effective_weights(weights)
     groups = np.unique(row_groups, return_inverse=True)[1]
     before = log_losses(truth, outputs)
     best, most = None, 0.0

@@ -21,6 +21,8 @@ from tuneline.model.adjustments import Adjustment
 from tuneline.model.blend_spec import BlendSpec
 from tuneline.model.model import Member, Model
 from tuneline.workflow.adjusting import adjustments_for, fixed_threshold
+from tuneline.workflow.background import background_for
+from tuneline.workflow.conformal import intervals_for
 
 # Members of one family must not make the same random draws.
 MEMBER_SEED_STEP = 10_007
@@ -126,10 +128,16 @@ def fit(
     jobs = BlendJobs(workers, families, spec, objective, validate or bool(objective.rule.name))
     validated, outputs = jobs.quick_out_of_fold()
     weighs = any(families[one.family].weighs_classes(one.values) for one in spec.members)
-    return jobs.fitted(adjustments_for(objective, workers.rows, validated, outputs, weighs))
+    fitted = jobs.fitted(adjustments_for(objective, workers.rows, validated, outputs, weighs))
+    model = replace(fitted.model, background=background_for(workers.rows))
+    if not objective.loss.classes:
+        intervals = intervals_for(workers.rows, validated, model.adjusted(outputs))
+        model = replace(model, intervals=intervals)
+    return replace(fitted, model=model)
 
 
 def refit(workers: Workers, families: Families, model: Model, objective: Objective) -> Model:
     """The same blend on the workers' rows. What was chosen out of fold stays as it is."""
     rows, jobs = workers.rows, BlendJobs(workers, families, model.spec, objective, validate=False)
-    return replace(model, schema=rows.schema, members=jobs.members(), trained_on=rows.fingerprint)
+    model = replace(model, schema=rows.schema, background=background_for(rows))
+    return replace(model, members=jobs.members(), trained_on=rows.fingerprint)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tuneline.arrays import Array, Arrays, spread
+from tuneline.arrays import Array, Arrays, weighted_spread
 from tuneline.model.transforms.transform import EncodingSpec, FitRows, Learnt, Transform
 
 STATISTICS_ROWS = 20_000
@@ -24,11 +24,7 @@ class Numbers(Transform):
 
 
 def typical_rows(rows: FitRows) -> Array:
-    """An even sample of the rows, in which each occurs as often as its weight says."""
-    if rows.weights is None:
-        return spread(len(rows.target), STATISTICS_ROWS)
-    ends, count = np.cumsum(rows.weights), min(STATISTICS_ROWS, 4 * len(rows.target))
-    return np.asarray(np.searchsorted(ends, (np.arange(count) + 0.5) / count * ends[-1]))
+    return weighted_spread(len(rows.target), STATISTICS_ROWS, rows.weights)
 
 
 def _statistics(sample: Array, ramps: int) -> Arrays:

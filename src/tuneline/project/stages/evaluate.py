@@ -10,6 +10,7 @@ from tuneline.console import print_table, say
 from tuneline.data.dataset import Dataset, HeldOutRows, load_rows
 from tuneline.data.schema import Schema
 from tuneline.errors import listed
+from tuneline.evaluation.coverage import coverage_sentence, interval_scores
 from tuneline.evaluation.uncertainty_file import Question, Uncertainty
 from tuneline.io import files
 from tuneline.io.writer import write_csv
@@ -56,10 +57,15 @@ def run() -> None:
     )
     files.write_text(layout.UNCERTAINTY, uncertainty.dumps())
     scores = {name: score(one, objective.metrics) for name, one in found.outcomes.items()}
+    covered = {
+        name: interval_scores(models[name], test, one.predicted) for name, one in outcomes.items()
+    }
     files.write_json(
         layout.TEST_METRICS,
         {
-            name: files.rounded_values(scores[name].values | binary_counts(outcome))
+            name: files.rounded_values(
+                scores[name].values | binary_counts(outcome) | covered.get(name, {})
+            )
             for name, outcome in found.outcomes.items()
         },
     )
@@ -67,6 +73,8 @@ def run() -> None:
         for note in _notes(name, outcome, scores[name], test.classes):
             say(note)
     _print_results(uncertainty)
+    for name in filter(covered.get, covered):
+        print(coverage_sentence(name, covered[name]))
 
 
 def _question(schema: Schema, weight: str | None) -> Question:
