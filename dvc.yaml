@@ -398,6 +398,7 @@ stages:
     - src/tuneline/evaluation/__init__.py
     - src/tuneline/evaluation/coverage.py
     - src/tuneline/evaluation/curves.py
+    - src/tuneline/evaluation/dependence.py
     - src/tuneline/evaluation/importance.py
     - src/tuneline/evaluation/segments.py
     - src/tuneline/evaluation/uncertainty_file.py
@@ -538,6 +539,11 @@ stages:
         template: tuneline_importance
         x: importance
         y: column
+    - metrics/plots/dependence.json:
+        cache: false
+        template: tuneline_dependence
+        x: step
+        y: prediction
     - metrics/plots/segments.json:
         cache: false
         template: tuneline_segments

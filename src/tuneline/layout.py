@@ -34,6 +34,7 @@ TEST_PLOTS = (
     "predicted",
     "residuals",
     "importance",
+    "dependence",
     "segments",
 )
 SEARCH_PLOT = "trials"

@@ -42,7 +42,7 @@ def test_the_page_draws_every_chart_offline_and_text_stays_text(project, browser
     drawn = page.eval_on_selector_all(
         ".chart:has(.role-mark path)", "all => all.map(one => one.id)"
     )
-    assert set(drawn) == CHARTS[task] | {"importance", "trials", "hyperparameters_1"}
+    assert set(drawn) == CHARTS[task] | {"importance", "dependence", "trials", "hyperparameters_1"}
     assert "is worse by" in page.inner_text("h3")
     assert COLUMN in page.inner_text("main table:has-text('data.drop')")
     assert page.locator("main b, main img").count() == 0

@@ -240,6 +240,34 @@ def _segments() -> Chart:
     return Chart("Segments", "value", "segment", body)
 
 
+def _dependence() -> Chart:
+    """A panel is of numbers, dates or labels. The other two layers are empty in it."""
+    y, below = (
+        _number("prediction", "mean prediction", FROM_DATA),
+        {"orient": "bottom", "grid": False},
+    )
+    number = _number("value", scale=FROM_DATA) | {"axis": below | {"tickCount": 5}}
+    date = {"field": "date", "type": "temporal", "scale": {"type": "utc"}}
+    date["axis"] = below | {"tickCount": 3, "format": "%Y-%m-%d"}
+    label = {"field": "label", "axis": below | {"labelAngle": -40, "labelLimit": 70}}
+    layers = [
+        _lines(x | {"title": None}, y, "step", f"isValid(datum.{x['field']})", point=True)
+        for x in (number, date)
+    ]
+    dots = {"type": "point", "size": 60, "filled": True}
+    beside = {"xOffset": {"field": "series"}, "color": SERIES}
+    layers.append(_layer(dots, "isValid(datum.label)", x=label | {"title": None}, y=y, **beside))
+    for layer in layers:
+        shown = layer["encoding"]["x"]["field"]
+        layer["encoding"]["tooltip"] = _tooltip("series:model", shown, "prediction")
+    body, apart = _panels("panel", *layers), {"scale": {"x": "independent"}}
+    body["facet"]["sort"] = {"op": "mean", "field": "rank"}
+    body["spec"] |= {"width": SIZE * 0.8, "height": SIZE / 2, "resolve": apart}
+    title = "datum.column + (isValid(datum.class) ? ': chance of ' + datum.class : '')"
+    body |= {"resolve": apart, "transform": [{"calculate": title, "as": "panel"}]}
+    return Chart("How the prediction moves with each top column", "step", "prediction", body)
+
+
 def _trial_points(x: Spec, **encoding: object) -> Spec:
     shapes = {"domain": ["complete", "dropped"], "range": ["circle", "cross"]}
     return _layer(
@@ -293,6 +321,7 @@ CHARTS = {
     "predicted": _predicted(),
     "residuals": _residuals(),
     "importance": _importance(),
+    "dependence": _dependence(),
     "segments": _segments(),
     "trials": _trials(),
 }

@@ -9,6 +9,7 @@ import numpy as np
 from tuneline.arrays import Array, rows_of
 from tuneline.data.dataset import HeldOutRows
 from tuneline.evaluation.curves import Records, plot_data, plot_label
+from tuneline.evaluation.dependence import dependence_records
 from tuneline.evaluation.importance import permutation_importance
 from tuneline.evaluation.segments import Segment, scored_segments, segment_metrics, segment_records
 from tuneline.evaluation.validated import validated_estimates
@@ -55,7 +56,7 @@ class Scorer:
     def scored(self, outputs: Array, threshold: Threshold) -> Outcome:
         return self.objective.outcome(self.test.target, outputs, self.test.weights, threshold)
 
-    def importance(self, model: Model) -> Records:
+    def reasons(self, model: Model) -> dict[str, Records]:
         objective, test = self.objective, self.test
 
         def loss(features: Array, rows: Array) -> float:
@@ -66,16 +67,17 @@ class Scorer:
         rises = {}
         with suppress(UndefinedError):
             rises = permutation_importance(model.schema, test.features, loss)
-        return [
+        importance = [
             {"column": plot_label(column), "importance": rounded(rise, 4)}
             for column, rise in rises.items()
         ]
+        return {"importance": importance, "dependence": dependence_records(model, test, rises)}
 
     def plots(self, model: Model, outcome: Outcome) -> dict[str, Records]:
         drawn = plot_data(
             outcome, self.test.classes, model.binary_threshold, self.objective.uses_costs
         )
-        return drawn | {"importance": self.importance(model)}
+        return drawn | self.reasons(model)
 
 
 def evaluate(
