@@ -58,6 +58,7 @@ stages:
     - src/tuneline/data/splits.py
     - src/tuneline/data/strength.py
     - src/tuneline/data/target.py
+    - src/tuneline/data/tokens.py
     - src/tuneline/data/training_rows.py
     - src/tuneline/data/units.py
     - src/tuneline/errors.py
@@ -67,6 +68,7 @@ stages:
     - src/tuneline/execution/folds.py
     - src/tuneline/execution/jobs.py
     - src/tuneline/execution/stopping.py
+    - src/tuneline/execution/texts.py
     - src/tuneline/execution/workers.py
     - src/tuneline/families/__init__.py
     - src/tuneline/families/boosting.py
@@ -80,6 +82,7 @@ stages:
     - src/tuneline/families/mlp.py
     - src/tuneline/families/perceptron.py
     - src/tuneline/families/space.py
+    - src/tuneline/families/text_model.py
     - src/tuneline/hashing.py
     - src/tuneline/io/__init__.py
     - src/tuneline/io/delimited.py
@@ -124,6 +127,8 @@ stages:
     - src/tuneline/model/model.py
     - src/tuneline/model/saved.py
     - src/tuneline/model/skops_files.py
+    - src/tuneline/model/terms.py
+    - src/tuneline/model/text_scores.py
     - src/tuneline/model/transforms/__init__.py
     - src/tuneline/model/transforms/categories.py
     - src/tuneline/model/transforms/combinations.py
@@ -166,6 +171,7 @@ stages:
     - src/tuneline/data/__init__.py
     - src/tuneline/data/dataset.py
     - src/tuneline/data/schema.py
+    - src/tuneline/data/tokens.py
     - src/tuneline/data/typical.py
     - src/tuneline/errors.py
     - src/tuneline/execution/__init__.py
@@ -174,6 +180,7 @@ stages:
     - src/tuneline/execution/folds.py
     - src/tuneline/execution/jobs.py
     - src/tuneline/execution/stopping.py
+    - src/tuneline/execution/texts.py
     - src/tuneline/execution/workers.py
     - src/tuneline/families/__init__.py
     - src/tuneline/families/boosting.py
@@ -187,6 +194,7 @@ stages:
     - src/tuneline/families/mlp.py
     - src/tuneline/families/perceptron.py
     - src/tuneline/families/space.py
+    - src/tuneline/families/text_model.py
     - src/tuneline/hashing.py
     - src/tuneline/io/__init__.py
     - src/tuneline/io/files.py
@@ -222,6 +230,8 @@ stages:
     - src/tuneline/model/model.py
     - src/tuneline/model/saved.py
     - src/tuneline/model/skops_files.py
+    - src/tuneline/model/terms.py
+    - src/tuneline/model/text_scores.py
     - src/tuneline/model/transforms/__init__.py
     - src/tuneline/model/transforms/categories.py
     - src/tuneline/model/transforms/combinations.py
@@ -270,6 +280,7 @@ stages:
     - src/tuneline/data/__init__.py
     - src/tuneline/data/dataset.py
     - src/tuneline/data/schema.py
+    - src/tuneline/data/tokens.py
     - src/tuneline/data/typical.py
     - src/tuneline/errors.py
     - src/tuneline/execution/__init__.py
@@ -278,6 +289,7 @@ stages:
     - src/tuneline/execution/folds.py
     - src/tuneline/execution/jobs.py
     - src/tuneline/execution/stopping.py
+    - src/tuneline/execution/texts.py
     - src/tuneline/execution/workers.py
     - src/tuneline/families/__init__.py
     - src/tuneline/families/boosting.py
@@ -292,6 +304,7 @@ stages:
     - src/tuneline/families/perceptron.py
     - src/tuneline/families/space.py
     - src/tuneline/families/starts.json
+    - src/tuneline/families/text_model.py
     - src/tuneline/hashing.py
     - src/tuneline/io/__init__.py
     - src/tuneline/io/files.py
@@ -328,6 +341,8 @@ stages:
     - src/tuneline/model/model.py
     - src/tuneline/model/saved.py
     - src/tuneline/model/skops_files.py
+    - src/tuneline/model/terms.py
+    - src/tuneline/model/text_scores.py
     - src/tuneline/model/transforms/__init__.py
     - src/tuneline/model/transforms/categories.py
     - src/tuneline/model/transforms/combinations.py
@@ -393,6 +408,7 @@ stages:
     - src/tuneline/data/__init__.py
     - src/tuneline/data/dataset.py
     - src/tuneline/data/schema.py
+    - src/tuneline/data/tokens.py
     - src/tuneline/data/typical.py
     - src/tuneline/errors.py
     - src/tuneline/evaluation/__init__.py
@@ -409,6 +425,7 @@ stages:
     - src/tuneline/execution/folds.py
     - src/tuneline/execution/jobs.py
     - src/tuneline/execution/stopping.py
+    - src/tuneline/execution/texts.py
     - src/tuneline/execution/workers.py
     - src/tuneline/families/__init__.py
     - src/tuneline/families/boosting.py
@@ -422,6 +439,7 @@ stages:
     - src/tuneline/families/mlp.py
     - src/tuneline/families/perceptron.py
     - src/tuneline/families/space.py
+    - src/tuneline/families/text_model.py
     - src/tuneline/hashing.py
     - src/tuneline/io/__init__.py
     - src/tuneline/io/files.py
@@ -459,6 +477,8 @@ stages:
     - src/tuneline/model/model.py
     - src/tuneline/model/saved.py
     - src/tuneline/model/skops_files.py
+    - src/tuneline/model/terms.py
+    - src/tuneline/model/text_scores.py
     - src/tuneline/model/transforms/__init__.py
     - src/tuneline/model/transforms/categories.py
     - src/tuneline/model/transforms/combinations.py
@@ -569,6 +589,7 @@ stages:
     - src/tuneline/data/__init__.py
     - src/tuneline/data/dataset.py
     - src/tuneline/data/schema.py
+    - src/tuneline/data/tokens.py
     - src/tuneline/data/typical.py
     - src/tuneline/errors.py
     - src/tuneline/execution/__init__.py
@@ -577,6 +598,7 @@ stages:
     - src/tuneline/execution/folds.py
     - src/tuneline/execution/jobs.py
     - src/tuneline/execution/stopping.py
+    - src/tuneline/execution/texts.py
     - src/tuneline/execution/workers.py
     - src/tuneline/families/__init__.py
     - src/tuneline/families/boosting.py
@@ -590,6 +612,7 @@ stages:
     - src/tuneline/families/mlp.py
     - src/tuneline/families/perceptron.py
     - src/tuneline/families/space.py
+    - src/tuneline/families/text_model.py
     - src/tuneline/hashing.py
     - src/tuneline/io/__init__.py
     - src/tuneline/io/files.py
@@ -625,6 +648,8 @@ stages:
     - src/tuneline/model/model.py
     - src/tuneline/model/saved.py
     - src/tuneline/model/skops_files.py
+    - src/tuneline/model/terms.py
+    - src/tuneline/model/text_scores.py
     - src/tuneline/model/transforms/__init__.py
     - src/tuneline/model/transforms/categories.py
     - src/tuneline/model/transforms/combinations.py

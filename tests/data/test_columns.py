@@ -61,7 +61,7 @@ def test_empty_and_infinite_targets_are_left_out_and_counted(tmp_path):
     assert prepared(tmp_path, frame).rows_left_out == {"empty or infinite target": 3}
 
 
-def test_ids_prose_and_idle_columns_are_left_out(tmp_path):
+def test_ids_and_idle_columns_are_left_out(tmp_path):
     frame = made_up().sort_values("y")
     frame = frame.assign(
         n=range(300),
@@ -73,7 +73,6 @@ def test_ids_prose_and_idle_columns_are_left_out(tmp_path):
     assert prepared(tmp_path, frame).columns_left_out == {
         "n": "a row number or id",
         "customer": "an id",
-        "note": "free text",
         "nothing": "empty",
         "always": "constant",
     }

@@ -49,9 +49,16 @@ class Dataset:
             return np.asarray(self.first_folds <= fold)
         return np.asarray(self.fold_ids < fold if self.ordered else self.fold_ids != fold)
 
+    @property
+    def cells(self) -> int:
+        """The size of the table that the families fit, in which a text is a number or so."""
+        tokens = sum(one.width - 1 for one in self.schema.columns if one.kind == "text")
+        return len(self.target) * (len(self.schema.levels) - tokens)
+
     @cached_property
     def fingerprint(self) -> str:
-        shape = json.dumps([self.schema.levels, len(self.schema.classes), self.ordered])
+        texts = [place.start for place in self.schema.text_slices().values()]
+        shape = json.dumps([self.schema.levels, len(self.schema.classes), self.ordered, *texts])
         optional = [one for one in (self.weights, self.first_folds) if one is not None]
         return digest(shape, self.features, self.target, self.row_groups, self.fold_ids, *optional)
 

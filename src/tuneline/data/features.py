@@ -69,7 +69,8 @@ class FeatureReader:
             parsed = parse(cells, kind.format, table.saved_as)
             audit.add(place, parsed, cells, table.source)
             width = self._columns[place].width
-            features[:, start : start + width] = kind.features(parsed.values).reshape(-1, width)
+            read = kind.features_of(cells, parsed.values)
+            features[:, start : start + width] = read.reshape(-1, width)
             start += width
         return features
 
@@ -101,7 +102,7 @@ class FeatureReader:
             if None in read:
                 parsed = Parsed(values, np.array([one is None for one in read]))
                 audit.add(place, parsed, pd.Series(cells, dtype=object), SOURCE)
-            features[:, start : start + width] = kind.features(values).reshape(-1, width)
+            features[:, start : start + width] = kind.features_of(cells, values).reshape(-1, width)
             start += width
         return features
 

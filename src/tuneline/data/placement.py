@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from tuneline.arrays import Array
+from tuneline.data.cells import Distinct
 from tuneline.data.kinds import infer_column
+from tuneline.data.kinds.category import FEWEST_ROWS_A_LABEL
 from tuneline.data.kinds.kind import Given, LeftOut
 from tuneline.data.near_copies import incidental_columns
 from tuneline.data.parsing import UndecidedError
@@ -30,19 +32,26 @@ class Placement:
     incidental: tuple[str, ...]
 
 
-def _telling_columns(table: Table, candidates: list[str]) -> tuple[list[str], list[str]]:
-    """The columns that tell rows apart, and those of them that a paste may have changed.
+def _telling_columns(table: Table, candidates: list[str]) -> tuple[list[list[str]], list[str]]:
+    """Sets of columns in which copies agree, and those columns that a paste may have changed.
 
-    A pasted row may have been given a new number or comment, so ids and free text do not.
+    A pasted row may have been given a new number or comment, so ids and free text tell no rows
+    apart. But rows that the other columns would repeat by chance are copies if their text is too.
     """
-    top, kinds = table.rows(slice(ROWS_TO_SPOT_IDS)), {}
+    top, kinds, texts = table.rows(slice(ROWS_TO_SPOT_IDS)), {}, []
     for name in candidates:
         try:
             found = infer_column(top, name, Given())
         except UndecidedError:
             kinds[name] = "date"
             continue
-        if not isinstance(found, LeftOut):
+        if not isinstance(found, LeftOut) and found.kind == "text":
+            labels = Distinct.of(top.frame[name])
+            if labels.counts[~labels.gaps].mean() < FEWEST_ROWS_A_LABEL:
+                texts.append(name)
+            else:
+                kinds[name] = "category"
+        elif not isinstance(found, LeftOut):
             kinds[name] = "serial" if found.format.get("whole") else found.kind
         elif not found.is_incidental:
             kinds[name] = "category"
@@ -50,10 +59,11 @@ def _telling_columns(table: Table, candidates: list[str]) -> tuple[list[str], li
     suspects = [
         name for kind in ("date", "category", "serial") for name in kinds if kinds[name] == kind
     ]
-    return list(kinds) or candidates, suspects
+    sets = [list(kinds), [*kinds, *texts] if texts else []]
+    return [names for names in sets if names] or [candidates], suspects
 
 
-def _copies(
+def _copies_in(
     parts: list[Part], names: list[str], suspects: list[str], split: SplitParams
 ) -> tuple[Array, tuple[str, ...]]:
     """For each row of the parts, the first row that it copies."""
@@ -69,6 +79,16 @@ def _copies(
     telling = (codes for name, codes in columns.items() if name not in incidental)
     grouped = split.group is not None
     return first_copies(telling, target if len(parts) == 1 else None, grouped), incidental
+
+
+def _copies(
+    parts: list[Part], sets: list[list[str]], suspects: list[str], split: SplitParams
+) -> tuple[Array, tuple[str, ...]]:
+    """Copies in any of the sets of columns."""
+    copies, incidental = _copies_in(parts, sets[0], suspects, split)
+    for names in sets[1:]:
+        copies = row_group_keys(copies, _copies_in(parts, names, suspects, split)[0])
+    return copies, incidental
 
 
 def _folds(parts: list[Part], row_groups: Array, split: SplitParams, test_size: float) -> Array:
@@ -117,8 +137,9 @@ def place_rows(
     test_keys = parts[1].keys(key, 2**40)
     if split.group is None:
         test_keys = scramble(test_keys, GROUP_SALT)
-    shared = [name for name in telling if name in parts[1].table.frame]
-    copies, _ = _copies(parts, shared, [name for name in suspects if name in shared], split)
+    tested = parts[1].table.frame
+    shared = [[name for name in names if name in tested] for names in telling]
+    copies, _ = _copies(parts, shared, [name for name in suspects if name in tested], split)
     all_groups = row_group_keys(np.append(keys, test_keys), copies)
     test_groups = all_groups[len(row_groups) :]
     overlaps = np.isin(test_groups, all_groups[: len(row_groups)])

@@ -33,10 +33,12 @@ class Column:
     # and the share of the target's variance that the column explains alone.
     filled: float = field(default=0.0, compare=False)
     strength: float = field(default=0.0, compare=False)
+    # Of a text column, the most tokens that are read.
+    slots: int = 1
 
     @property
     def width(self) -> int:
-        return len(CALENDAR) if self.kind == "date" else 1
+        return len(CALENDAR) if self.kind == "date" else self.slots
 
 
 @dataclass(frozen=True)
@@ -127,3 +129,7 @@ class Schema:
             column.name: slice(end - column.width, end)
             for column, end in zip(self.columns, ends, strict=True)
         }
+
+    def text_slices(self) -> dict[str, slice]:
+        slices = self.feature_slices()
+        return {one.name: slices[one.name] for one in self.columns if one.kind == "text"}

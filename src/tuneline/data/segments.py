@@ -50,7 +50,7 @@ def segments_of(table: Table, name: str, given: Given) -> Segmentation:
     """Every row's segment, before any are pooled."""
     column = infer_column(table, name, given)
     kind = column.reason if isinstance(column, LeftOut) else column.kind
-    if kind in ("text", "free text"):
+    if kind == "text":
         raise TunelineError(
             f"{table.source}: {name!r} is free text, which makes no segments. Choose another "
             "column or, if it holds labels, set its kind to category in data.kinds."

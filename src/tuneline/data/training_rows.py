@@ -121,7 +121,10 @@ def _with_strengths(schema: Schema, features: Array, target: Array) -> Schema:
     columns = []
     for column in schema.columns:
         parts = features[:, slices[column.name]].T
-        found = max(strength(part, bool(column.categories), target, is_classes) for part in parts)
+        # A text's strength is known once it is fitted.
+        parts = parts[:0] if column.kind == "text" else parts
+        each = (strength(part, bool(column.categories), target, is_classes) for part in parts)
+        found = max(each, default=0.0)
         columns.append(replace(column, strength=found))
     schema = replace(schema, columns=columns)
     if schema.own_features is None:

@@ -12,15 +12,13 @@ FEWEST_IN_STRATUM = 5
 def typical_values(column: Column, features: Array, count: int) -> Array:
     """The column's features for each of `count` equal strata of its rows, from low to high.
 
-    A stratum of numbers gives their mean, and one of categories or dates its middle one. Text gives
-    none, since it would be somebody's. Missing values come last.
+    A stratum of numbers, or of a text's scores, gives their mean, and one of categories or dates
+    its middle one. Missing values come last.
     """
     values = np.full((count, features.shape[1]), np.nan, np.float32)
-    if column.kind == "text":
-        return values
     order = np.argsort(features[:, 0], kind="stable")
     for place, rows in enumerate(np.array_split(order, count)):
         values[place] = features[rows[len(rows) // 2]]
-        if column.kind == "number" and not np.isnan(values[place, 0]):
+        if column.kind in ("number", "text") and not np.isnan(values[place, 0]):
             values[place] = np.nanmean(features[rows], dtype=np.float64)
     return values

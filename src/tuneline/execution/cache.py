@@ -23,12 +23,14 @@ DECIDING_CODE = (
     "arrays.py",
     "hashing.py",
     "data/dataset.py",
+    "data/tokens.py",
     "metrics/*.py",
     "model/**/*.py",
     "families/*.py",
     "execution/folds.py",
     "execution/jobs.py",
     "execution/stopping.py",
+    "execution/texts.py",
 )
 
 

@@ -3,7 +3,7 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from tuneline.data.dataset import Dataset
 from tuneline.errors import TunelineError
 from tuneline.execution.folds import sample_of, validation_rows
 from tuneline.execution.stopping import Curve, steps_up_to, stop_early
+from tuneline.execution.texts import TextScores, with_text_scores
 from tuneline.families.encoded import Derived, Encoded, Sample, training_loss
 from tuneline.families.family import Family
 from tuneline.families.space import Hyperparameters
@@ -34,6 +35,8 @@ class Job:
     rows: int | None = None
     # Score the grown hyperparameter at rising steps from this one, until that no longer helps.
     earliest: int | None = None
+    # The fold's scores of the text columns, which `Workers` adds on the way.
+    texts: TextScores | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,7 @@ class JobRunner:
             chosen: Array | slice = slice(None)
             if job.fold is not None:
                 chosen = sample_of(rows.trained_in(job.fold), job.rows)
-            sample = Sample.of(rows, chosen, loss, spec.scaled_target)
+            sample = Sample.of(with_text_scores(rows, job.texts), chosen, loss, spec.scaled_target)
             shared = job.fold, job.rows, loss
             if spec.derived and shared not in self._derived:
                 self._derived[shared] = sample.derive()
@@ -95,7 +98,7 @@ class JobRunner:
         return kept[key]
 
     def _curve(self, job: Job, encoded: Encoded, held: Array) -> Curve:
-        rows, family = self._rows, job.family
+        rows, family = with_text_scores(self._rows, job.texts), job.family
         most = job.values[family.grown] if family.grown else 1
         steps = [step for step in steps_up_to(most) if step >= (job.earliest or most)]
         staged = encoded.staged(family, job.values, job.seed, rows.features[held], steps)

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any
 
 from tuneline.cores import usable_cores
@@ -15,6 +16,7 @@ from tuneline.data.dataset import Dataset
 from tuneline.errors import TunelineError
 from tuneline.execution.cache import FitCache
 from tuneline.execution.jobs import FitResult, Job, JobRunner
+from tuneline.execution.texts import TextFits
 from tuneline.families.family import Family
 
 Submit = Callable[[Job, int], Future[FitResult]]
@@ -93,7 +95,7 @@ class Workers(AbstractContextManager["Workers"]):
         locally: Callable[[Dataset], AbstractContextManager[Submit]] = in_processes,
     ) -> None:
         self.rows, self._families, self._cache, self._locally = rows, list(families), cache, locally
-        self._stack = ExitStack()
+        self.texts, self._stack = TextFits(rows), ExitStack()
         self._submit: Submit | None = None
         self._unsaved: dict[Future[FitResult], str] = {}
         self.fitted = self.reused = 0
@@ -105,7 +107,7 @@ class Workers(AbstractContextManager["Workers"]):
             return _finished(cached)
         if self._submit is None:
             self._submit = self._stack.enter_context(self._place())
-        future = self._submit(job, threads)
+        future = self._submit(replace(job, texts=self.texts.scores(job.fold)), threads)
         self.fitted += 1
         self._unsaved[future] = key
         if future.done():

@@ -63,6 +63,7 @@ def explanation(
     model: Model, background: Background, features: Array, outputs: Array, explained: Array
 ) -> Explanation:
     """`explained` is the class whose probability is explained in each row, or 0 for a number."""
+    features, model = model.member_features(features), model.after_texts()
     base, effects = np.zeros(len(features)), np.zeros((len(features), len(model.schema.columns)))
     count = 2 * len(background.rows)
     for member, walks in _shared_out(model, background):

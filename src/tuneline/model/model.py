@@ -16,6 +16,7 @@ from tuneline.model.encoder import Encoder
 from tuneline.model.intervals import Intervals
 from tuneline.model.learners.learner import Learner
 from tuneline.model.learners.own_estimator import OwnEstimator
+from tuneline.model.text_scores import TextScorer, narrowed, with_scores
 
 CHUNK_CELLS = 1 << 21
 FEWEST_ROWS_FOR_THREADS = 500
@@ -40,7 +41,7 @@ def threads_for(features: Array) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Background:
-    """The made-up rows that effects are measured from, each with an order of the columns."""
+    """Made-up member features that effects are measured from, each with an order of the columns."""
 
     rows: Array
     orders: Array
@@ -65,12 +66,27 @@ class Model:
     # Models in formats 1 and 2 have neither, and only a regression has intervals.
     intervals: Intervals | None = None
     background: Background | None = None
+    # The members share these, and see their scores in the place of each text column's tokens.
+    texts: dict[str, TextScorer] = field(default_factory=dict)
+
+    def member_features(self, features: Array) -> Array:
+        """The features as the members take them, and as `after_texts` does."""
+        if not self.texts:
+            return features
+        slices = self.schema.text_slices()
+        scores = {name: one(features[:, slices[name]]) for name, one in self.texts.items()}
+        return with_scores(self.schema, features, scores)
+
+    def after_texts(self) -> "Model":
+        """The rest of the model, so that predicting many mixes of rows scores each text once."""
+        widths = {name: one.width for name, one in self.texts.items()}
+        return replace(self, schema=narrowed(self.schema, widths), texts={})
 
     def outputs(self, features: Array) -> Array:
         """Classes are in the order of the schema's."""
         if not len(features):
             return np.empty((0, len(self.schema.classes)) if self.schema.classes else 0)
-        threads = threads_for(features)
+        threads, features = threads_for(features), self.member_features(features)
         return self.blended(member(features, threads) for member in self.members)
 
     def blended(self, member_outputs: Iterable[Array]) -> Array:

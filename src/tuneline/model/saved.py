@@ -20,6 +20,8 @@ from tuneline.model.learners import LEARNERS
 from tuneline.model.learners.forest_trees import Shares, Votes
 from tuneline.model.learners.linear import LinearStart
 from tuneline.model.model import Background, Member, Model
+from tuneline.model.terms import Vocabulary
+from tuneline.model.text_scores import TextScorer
 from tuneline.model.transforms import DERIVED, TRANSFORMS
 
 FORMAT = 3
@@ -28,6 +30,7 @@ PARTS: list[type] = [
     *(BlendSpec, MemberSpec, Member, Encoder, ClassDecoder, NumberDecoder),
     *(LinearStart, Shares, Votes),
     *(Intervals, Band, Factor, Background),
+    *(TextScorer, Vocabulary),
     *DERIVED,
     *TRANSFORMS,
     *LEARNERS,

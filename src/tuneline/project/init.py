@@ -124,7 +124,7 @@ def _suited_to(params: Params, rows: Dataset) -> Params:
         changes["objective"] = params.objective.model_copy(update={"threshold": "f_beta"})
     if params.objective.metric == "cost":
         changes["objective"] = params.objective.model_copy(update={"threshold": "cost"})
-    if len(rows.target) > LARGE_ROWS or rows.features.size > LARGE_CELLS:
+    if len(rows.target) > LARGE_ROWS or rows.cells > LARGE_CELLS:
         changes |= {"train": TrainParams(model="boosting"), "evaluate": EvaluateParams(refits=2)}
     return params.model_copy(update=changes)
 

@@ -40,7 +40,7 @@ class Blend:
 
 
 def _usual_members(rows: Dataset) -> int:
-    is_large = len(rows.target) > MOST_ROWS or rows.features.size > MOST_CELLS
+    is_large = len(rows.target) > MOST_ROWS or rows.cells > MOST_CELLS
     return 1 if is_large else USUAL_MEMBERS
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -102,10 +102,13 @@ def evaluate(
     folds = BlendJobs(workers, families, models["trained"].spec, objective, True, alone=False)
     measured = {}
     for name, model in distinct.items():
-        own = [member(test.features) for member in model.members]
+        features = model.member_features(test.features)
+        own = [member(features) for member in model.members]
         outcome = scorer.scored(model.blended(own), model.threshold)
-        drawn = scorer.plots(model, outcome)
-        again = retrainings[name].outcomes(test.features, own, scorer.scored, trusted)
+        drawn = replace(scorer, test=replace(test, features=features)).plots(
+            model.after_texts(), outcome
+        )
+        again = retrainings[name].outcomes(features, own, scorer.scored, trusted)
         found = estimates(outcome, test.buckets, again, objective.metrics)
         measured[name] = _Measured(outcome, again, found, drawn)
     measured.setdefault("tuned", measured["trained"])

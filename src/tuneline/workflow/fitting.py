@@ -115,6 +115,7 @@ class BlendJobs:
         assert threshold is not None, "a rule needs the folds"
         members = self.members()
         model = Model(rows.schema, self._spec, members, threshold, rows.fingerprint, adjustments)
+        model = self._workers.texts.added_to(model)
         return FittedModel(model, out_of_fold, list(_shortfall(self._objective, out_of_fold)))
 
 
@@ -129,7 +130,7 @@ def fit(
     validated, outputs = jobs.quick_out_of_fold()
     weighs = any(families[one.family].weighs_classes(one.values) for one in spec.members)
     fitted = jobs.fitted(adjustments_for(objective, workers.rows, validated, outputs, weighs))
-    model = replace(fitted.model, background=background_for(workers.rows))
+    model = replace(fitted.model, background=background_for(workers.texts.scored()))
     if not objective.loss.classes:
         intervals = intervals_for(workers.rows, validated, model.adjusted(outputs))
         model = replace(model, intervals=intervals)
@@ -139,5 +140,6 @@ def fit(
 def refit(workers: Workers, families: Families, model: Model, objective: Objective) -> Model:
     """The same blend on the workers' rows. What was chosen out of fold stays as it is."""
     rows, jobs = workers.rows, BlendJobs(workers, families, model.spec, objective, validate=False)
-    model = replace(model, schema=rows.schema, background=background_for(rows))
-    return replace(model, members=jobs.members(), trained_on=rows.fingerprint)
+    model = replace(model, schema=rows.schema, background=background_for(workers.texts.scored()))
+    model = replace(model, members=jobs.members(), trained_on=rows.fingerprint)
+    return workers.texts.added_to(model)

@@ -49,8 +49,7 @@ class Category(Kind):
             copies = written.sum() / len(written)
             is_unique = copies < FEWEST_ROWS_A_LABEL and len(written) >= 2 * FEWEST_ROWS_FOR_ID
             if is_unique or (copies < 5 and ID_NAME.search(candidate.name)):
-                is_prose = np.mean([label.count(" ") for label in labels.text]) >= 2
-                return LeftOut("free text" if is_prose else "an id", not is_prose, True)
+                return LeftOut("an id", is_id=True, is_incidental=True)
         commonest_first = np.argsort(-counts, kind="stable")
         return Column(
             candidate.name,

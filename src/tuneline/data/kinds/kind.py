@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -100,6 +100,10 @@ class Kind(ABC):
     def features(self, values: Array) -> Array:
         """One feature for each value, or a row of `Column.width` features."""
         return values
+
+    def features_of(self, cells: Iterable[object], values: Array) -> Array:
+        """For a kind whose cells say more than one value can."""
+        return self.features(values)
 
     @abstractmethod
     def training_had(self) -> str:

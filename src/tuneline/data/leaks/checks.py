@@ -9,7 +9,13 @@ import pandas as pd
 from tuneline.arrays import Array
 from tuneline.data.dataset import Dataset
 from tuneline.data.leaks.clocks import fall_on_later_rows, find_clocks, fits_groups
-from tuneline.data.leaks.columns import ColumnValues, UnusedColumn, feature_columns, unused_columns
+from tuneline.data.leaks.columns import (
+    ColumnValues,
+    UnusedColumn,
+    feature_columns,
+    unused_columns,
+    with_texts_as_labels,
+)
 from tuneline.data.leaks.consequences import confirmed_leaks, find_suspects
 from tuneline.data.leaks.entities import Entity, fall_on_new_entities, find_entities
 from tuneline.data.leaks.questions import (
@@ -135,6 +141,7 @@ def check_rows(
     has_test_file: bool,
 ) -> Findings:
     """Look for what would make the scores too good, on the training rows alone."""
+    rows = with_texts_as_labels(rows)
     outputs, features, others = target_outputs(rows), feature_columns(rows), unused_columns(unused)
     used = np.arange(len(outputs)) if split.group else _without_copies(rows)
     if others and pd.Index(rows.row_groups).has_duplicates:

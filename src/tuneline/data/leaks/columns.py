@@ -11,12 +11,12 @@ from tuneline.arrays import Array
 from tuneline.data.cells import GAP_WORDS
 from tuneline.data.dataset import Dataset
 from tuneline.data.schema import Column
+from tuneline.data.tokens import text_keys_of, token_codes
 from tuneline.hashing import scramble
 
 # The variance of group sizes equals their mean when rows fall into groups by chance.
 PLANNED_DISPERSION = 0.5
 YEARS = (1700, 2100)
-UNCHECKED_KINDS = {"text"}
 
 
 @dataclass(frozen=True)
@@ -73,15 +73,29 @@ class ColumnValues:
         return bool(self.sizes.var() < PLANNED_DISPERSION * (self.sizes.mean() - 1))
 
 
-def checked_columns(rows: Dataset) -> list[Column]:
-    return [column for column in rows.schema.columns if column.kind not in UNCHECKED_KINDS]
+def with_texts_as_labels(rows: Dataset) -> Dataset:
+    """A text is checked as a category is: by whether it is written, and by which rows share it."""
+    if not rows.schema.text_slices():
+        return rows
+    columns, parts, slices = [], [], rows.schema.feature_slices()
+    for column in rows.schema.columns:
+        part = rows.features[:, slices[column.name]]
+        if column.kind == "text":
+            written, keys = text_keys_of(*token_codes(part))
+            codes, distinct = pd.factorize(keys)
+            part = np.full((len(part), 1), np.nan, np.float32)
+            part[written, 0] = codes
+            column = Column(column.name, "category", list(map(str, range(len(distinct) or 1))))
+        columns.append(column)
+        parts.append(part)
+    return replace(rows, schema=replace(rows.schema, columns=columns), features=np.hstack(parts))
 
 
 def feature_columns(rows: Dataset) -> list[ColumnValues]:
     """Each column's first feature, which for a date is its days."""
     slices, levels = rows.schema.feature_slices(), rows.schema.levels
     columns = []
-    for column in checked_columns(rows):
+    for column in rows.schema.columns:
         first = slices[column.name].start
         values, kind = rows.features[:, first], "category" if levels[first] else column.kind
         gaps = [code for code, one in enumerate(column.categories) if one.lower() in GAP_WORDS]

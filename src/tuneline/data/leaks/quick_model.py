@@ -8,7 +8,6 @@ import pandas as pd
 
 from tuneline.arrays import Array, spread
 from tuneline.data.dataset import Dataset
-from tuneline.data.leaks.columns import checked_columns
 from tuneline.data.leaks.forest import forest_predictions
 from tuneline.hashing import scramble
 
@@ -120,7 +119,7 @@ class QuickModel:
     def _most_relevant(self, names: Collection[str]) -> list[int]:
         places = [
             place
-            for column in checked_columns(self._rows)
+            for column in self._rows.schema.columns
             if column.name in names
             for place in range(self._slices[column.name].start, self._slices[column.name].stop)
         ]
