@@ -3,6 +3,7 @@
 import json
 import pickle
 from dataclasses import asdict
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tuneline import TunelineError
-from tuneline.data.dates import calendar_features
+from tuneline.data.dates import DateFormat, calendar_features
 from tuneline.data.features import FeatureReader
 from tuneline.data.kinds import infer_column
 from tuneline.data.kinds.kind import Given
+from tuneline.data.numbers import NumberFormat
 from tuneline.data.parsing import parse
 from tuneline.data.schema import Schema
 from tuneline.io.table import Table
@@ -316,6 +318,29 @@ def test_a_cell_reads_the_same_alone_as_among_others(texts):
         alone = [written.cell(text, ",") for text in texts]
         np.testing.assert_array_equal(together.values, np.array(alone, float))
         assert together.strays.tolist() == [one is None for one in alone]
+
+
+@pytest.mark.parametrize("around", ["{}", "${}", "{} €", "Rs. {}", "-{}", "{}k", "{} pm", "{}'"])
+def test_many_amounts_read_at_once_as_they_do_one_by_one(around):
+    digits = ["7", "1,250", "1.250", "1,250.5", "1.250,5", "0.250", "12,5", "1,25,000", "1.2.3", ""]
+    texts = [*map(around.format, digits * 20), "8 kg", "€9"]
+    for marks in (".", ".,", ",", ",."):
+        written = NumberFormat(*marks, low=1, high=5000)
+        together = parse(pd.Series(texts, dtype="str"), written, ",").values
+        np.testing.assert_array_equal(
+            together, np.array([written.cell(text, ",") for text in texts], float)
+        )
+
+
+@pytest.mark.parametrize("instants", [False, True])
+def test_many_moments_read_at_once_as_they_do_one_by_one(instants):
+    days = ["2021-02-04", "2021-02-30", "4/2/21", "2/13/2021", "04-FEB-21", "4/2-21"]
+    clocks = ["", "T13:28", " 1:28 PM", " 12:05:09am", " 13:28 pm", " 24:00", " 09:01:02.25"]
+    texts = list(map("".join, product(days, clocks, ["", "Z", "+02:00"])))
+    written = DateFormat({"": "dmy"}, instants=instants)
+    together = parse(pd.Series([*texts, None], dtype="str"), written, ",").values
+    alone = [written.cell(text, ",") for text in [*texts, None]]
+    np.testing.assert_array_equal(together, np.array(alone, float))
 
 
 def test_dicts_read_as_a_frame_does_also_after_pickling():

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from tuneline.arrays import Array
 from tuneline.data.amounts import read_clock
-from tuneline.data.cells import cell_text, is_gap, plain_number
+from tuneline.data.cells import Distinct, cell_text, is_gap, plain_number
 
 SECONDS_A_DAY = 86_400
 EPOCH = date(1970, 1, 1).toordinal()
@@ -25,8 +25,11 @@ SERIAL_NUMBERS = (10_000, 80_000)
 # As in POSIX, 69 is 1969 and 68 is 2068.
 FIRST_SHORT_YEAR = 69
 LONGEST_DATE = 64
-ISO = r"^[12]\d\d\d-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?$"
-CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]\.?m\b\.?)?|\d\d? ?[ap]m"
+DAY_AND_CLOCK = (
+    r"(?P<day>\d{1,4}[/.-](?:\d\d?|[a-z]{3})[/.-]\d{1,4})[t ](?P<h>[01]?\d|2[0-3]):(?P<m>[0-5]\d)"
+    r"(?::(?P<s>[0-5]\d)(?P<fraction>\.\d{1,9})?)?(?: ?(?P<half>[ap]m))?"
+)
+CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]\.?m(?![a-z]{2})\.?)?|\d\d? ?[ap]m"
 TIME = re.compile(
     rf"(?:,? (?:at |- )?|t|:|_)(?P<clock>{CLOCK}) ?(?:[a-z]{{1,4}}|[a-z]+/[a-z_/]+)? ?"
     r"(?:(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?(?P<year> \d{4})?(?: \([a-z ]+\))?$"
@@ -225,13 +228,27 @@ class DateFormat:
     def plain(self, cells: pd.Series) -> tuple[Array, Array]:
         if cells.dtype.kind == "M":
             return self._stamps(pa.array(cells)), np.zeros(len(cells), bool)
-        if isinstance(cells.dtype, pd.StringDtype) and not self.pattern:
-            text = pa.array(cells)
-            is_iso = pc.match_substring_regex(text, ISO).fill_null(False)
-            with suppress(pa.ArrowInvalid):
-                stamps = pc.cast(pc.if_else(is_iso, text, None), pa.timestamp("us"))
-                return self._stamps(stamps), ~np.array(is_iso)
-        return np.full(len(cells), np.nan), np.ones(len(cells), bool)
+        if not isinstance(cells.dtype, pd.StringDtype) or self.pattern:
+            return np.full(len(cells), np.nan), np.ones(len(cells), bool)
+        spellings = Distinct.of(cells)
+        values = self._days_with_clocks(pa.array(spellings.cells))[spellings.codes]
+        return values, np.isnan(values)
+
+    def _days_with_clocks(self, text: pa.Array) -> Array:
+        """Moments are nearly all different, but their days recur, and their clocks are sums."""
+        zone = "" if self.instants else r"(?:z| utc|[+-]\d\d:?\d\d)?"
+        found = pc.extract_regex(text, f"(?i)^{DAY_AND_CLOCK}{zone}$")
+        day, *clock, half = (pc.struct_field(found, place) for place in range(6))
+        days = Distinct.of(pc.ascii_lower(day).fill_null("").to_pandas())
+        whole = np.array([self._day(one) for one in days.values], np.float64)[days.codes]
+        hours, minutes, seconds, fraction = (
+            np.array(pc.cast(pc.ascii_lpad(one, 1, "0"), pa.float64())) for one in clock
+        )
+        is_am, is_pm = (np.array(pc.starts_with(half, one, ignore_case=True), bool) for one in "ap")
+        whole[(is_am | is_pm) & (hours > 12)] = np.nan
+        hours = np.where(is_am | is_pm, hours % 12 + 12 * is_pm, hours)
+        seconds = hours * 3600 + minutes * 60 + seconds + fraction
+        return np.asarray((whole * SECONDS_A_DAY + seconds) / SECONDS_A_DAY)
 
     def _stamps(self, stamps: pa.Array) -> Array:
         if getattr(stamps.type, "tz", None) and not self.instants:

@@ -1,9 +1,11 @@
 """A number column's format, and reading cells in it. A cell's value depends on no other cell."""
 
 import math
+import re
 from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
+from statistics import mode
 
 import numpy as np
 import pandas as pd
@@ -11,13 +13,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tuneline.arrays import Array
-from tuneline.data.amounts import Amount, read_amount
+from tuneline.data.amounts import LONGEST_AMOUNT, Amount, read_amount
 from tuneline.data.cells import cell_text, is_gap
 from tuneline.data.units import conversion
-from tuneline.io.table import WORKBOOK
+from tuneline.io.table import TYPED, WORKBOOK
 
 PLAIN = r"^-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?$"
 DOUBTFUL_POINT = r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"
+# Fewer cells than this are read sooner one by one.
+FEW_CELLS = 50
 WORDS = {"inf": math.inf, "+inf": math.inf, "infinity": math.inf}
 WORDS |= {"-inf": -math.inf, "-infinity": -math.inf}
 # A value this many times outside training's usual range is on another scale.
@@ -135,11 +139,33 @@ class NumberFormat:
         if self.unit == "%":
             return np.full(len(cells), np.nan), np.ones(len(cells), bool)
         values, others = plain_numbers(cells)
-        if self.decimal != "." and isinstance(cells.dtype, pd.StringDtype):
-            text = pa.array(cells)
-            if pc.any(pc.match_substring(text, ".")).as_py():
-                others |= np.array(pc.match_substring_regex(text, DOUBTFUL_POINT).fill_null(False))
+        if not isinstance(cells.dtype, pd.StringDtype):
+            return values, others
+        text = pa.array(cells)
+        if self.decimal != "." and pc.any(pc.match_substring(text, ".")).as_py():
+            others |= np.array(pc.match_substring_regex(text, DOUBTFUL_POINT).fill_null(False))
+        if self.decimal and others.sum() > FEW_CELLS:
+            values[others] = self._usual_amounts(text.filter(others))
+            others &= np.isnan(values)
         return values, others
+
+    def _usual_amounts(self, text: pa.Array) -> Array:
+        """The cells that have the usual currency and unit around the format's own marks."""
+        parts = [re.split(r"\d", cell[:LONGEST_AMOUNT]) for cell in text[:FEW_CELLS].to_pylist()]
+        before, after = mode((one[0], one[-1]) for one in parts)
+        examples = {f"{before}7{after}": 7, f"{before}1234{self.decimal}5{after}": 1234.5}
+        if any(self.cell(example, TYPED) != value for example, value in examples.items()):
+            return np.full(len(text), np.nan)
+        other = "," if self.decimal == "." else "."
+        fraction = rf"(\{self.decimal}[0-9]{{1,15}})"
+        # Without a fraction, groups are in doubt unless training had them.
+        groups = rf"[1-9][0-9]{{0,2}}(\{other}[0-9]{{3}}){{1,5}}{fraction}"
+        groups += "?" if self.grouping else ""
+        digits = pc.utf8_slice_codeunits(text, len(before), -len(after) or None)
+        fits = pc.match_substring_regex(digits, rf"^([0-9]{{1,15}}{fraction}?|{groups})$")
+        fits = pc.and_(fits, pc.and_(pc.starts_with(text, before), pc.ends_with(text, after)))
+        digits = pc.replace_substring(pc.if_else(fits, digits, None), other, "")
+        return np.array(pc.cast(pc.replace_substring(digits, ",", "."), pa.float64()))
 
 
 def _scaled(value: float, magnitude: float) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from tuneline.arrays import Array
 from tuneline.data.cells import Distinct
@@ -138,7 +139,7 @@ def _with_strengths(schema: Schema, features: Array, target: Array) -> Schema:
 
 
 def _copy_notes(placement: Placement, key: str | None) -> list[str]:
-    copies = len(placement.row_groups) - len(np.unique(placement.row_groups))
+    copies = len(placement.row_groups) - len(pd.unique(placement.row_groups))
     if key or not copies:
         return []
     apart = f" in all but {listed(placement.incidental)}" if placement.incidental else ""

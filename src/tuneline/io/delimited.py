@@ -18,7 +18,7 @@ from tuneline.errors import TunelineError
 from tuneline.io.header import NUMERIC, TOP_ROWS, Expected, Grid, Header, filled, find_header
 from tuneline.io.rows import Layout, RowSplitter
 from tuneline.io.table import Table, name_key
-from tuneline.io.text import find_encoding, open_text
+from tuneline.io.text import find_encoding, open_text, whole_line
 
 DELIMITERS = ",;\t| "
 BLOCK_BYTES = 1 << 22
@@ -86,7 +86,7 @@ def _regular_rows(block: str, layout: Layout) -> pd.DataFrame | None:
     """The block's rows, if each of its lines is one row in the usual quoting."""
     lines = block.count("\n") + (not block.endswith("\n"))
     ends_in_a_quote = block[block.rfind("\n", 0, -1) + 1 :].count('"') % 2
-    has_odd_quotes = '\\"' in block or f'{layout.delimiter} "' in block
+    has_odd_quotes = '"' in block and ('\\"' in block or f'{layout.delimiter} "' in block)
     if ends_in_a_quote or has_odd_quotes or layout.delimiter == " ":
         return None
     content = block.encode()
@@ -110,7 +110,7 @@ def _frames(text: IO[str], layout: Layout, line: int, path: Path) -> Iterator[pd
     splitter = RowSplitter(layout, path)
     # Wide tables take larger blocks, since each chunk costs a little per column.
     size = max(BLOCK_BYTES, len(layout.names) << 15)
-    while block := text.read(size) + text.readline():
+    while block := text.read(size) + whole_line(text, path):
         frame = _regular_rows(block, layout)
         if frame is not None:
             frame.index = pd.RangeIndex(line, line + len(frame))
@@ -125,7 +125,7 @@ def read_delimited(path: Path, expected: Expected) -> Iterator[Table]:
     encoding = find_encoding(path, expected)
     try:
         with open_text(path, encoding) as text:
-            top = iter(lambda: text.readline(BLOCK_BYTES), "")
+            top = iter(lambda: whole_line(text, path), "")
             lines = [line.lstrip("\ufeff") for line in islice(top, TOP_ROWS)]
         header, below = _header(lines, expected, path)
         layout = _layout(header, below, expected, path)

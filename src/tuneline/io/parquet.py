@@ -67,6 +67,12 @@ def read_parquet(path: Path, expected: Expected) -> Iterator[Table]:
         yield from _tables(file.iter_batches(CHUNK_ROWS), file.schema_arrow, path, expected)
 
 
+def parquet_rows(path: Path) -> int:
+    from pyarrow import dataset
+
+    return int(dataset.dataset(path, format="parquet").count_rows())
+
+
 def read_feather(path: Path, expected: Expected) -> Iterator[Table]:
     with pa.ipc.open_file(path) as file:
         batches = map(file.get_batch, range(file.num_record_batches))

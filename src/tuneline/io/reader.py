@@ -6,8 +6,10 @@ import struct
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from io import StringIO
+from itertools import accumulate
 from pathlib import Path
 
 import pandas as pd
@@ -16,14 +18,15 @@ import pyarrow as pa
 from tuneline.errors import TunelineError, listed
 from tuneline.io.delimited import read_delimited
 from tuneline.io.header import Expected
-from tuneline.io.parquet import read_feather, read_parquet
+from tuneline.io.parquet import parquet_rows, read_feather, read_parquet
 from tuneline.io.table import Table, is_unnamed, match_columns
 from tuneline.io.text import COMPRESSIONS, open_bytes, open_text
 from tuneline.io.workbook import read_workbook
 
 MOST_ROWS = 50_000_000
+CHUNKS_BEFORE_COUNTING = 3
 DAMAGE = (
-    *(OSError, EOFError, ValueError, struct.error),
+    *(OSError, EOFError, ValueError, NotImplementedError, struct.error),
     *(zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException),
 )
 Reader = Callable[[Path, Expected], Iterator[Table]]
@@ -31,7 +34,11 @@ Reader = Callable[[Path, Expected], Iterator[Table]]
 
 def _whole(read: Callable[[Path], pd.DataFrame]) -> Reader:
     def reader(path: Path, expected: Expected) -> Iterator[Table]:
-        frame = read(path)
+        try:
+            frame = read(path)
+        except (LookupError, ArithmeticError, MemoryError, TypeError) as error:
+            # pandas trusts the sizes and type codes in a binary file's header.
+            raise ValueError(f"it is damaged or too large ({type(error).__name__})") from None
         frame = frame.set_axis(expected.names(list(frame.columns), path), axis=1)
         yield Table(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), str(path))
 
@@ -134,10 +141,19 @@ def _without_repeated_headers(table: Table, column: str) -> Table:
     )
 
 
+@contextmanager
+def _refusing_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except DAMAGE as error:
+        reason = str(error).partition("\n")[0][:200].rstrip(".")
+        raise TunelineError(f"Cannot read {path}: {reason}. Save or copy it again.") from None
+
+
 def read_chunks(path: Path, expected: Expected) -> Iterator[Table]:
     """The table in pieces of bounded size. A row of empty cells is a row; an empty line is not."""
     has_rows = False
-    try:
+    with _refusing_damage(path):
         for table in _reader(path)(path, expected):
             names = list(table.frame.columns)
             if not expected.some_may_lack:
@@ -146,11 +162,23 @@ def read_chunks(path: Path, expected: Expected) -> Iterator[Table]:
             if len(table.frame):
                 has_rows = True
                 yield table
-    except DAMAGE as error:
-        reason = str(error).partition("\n")[0][:200].rstrip(".")
-        raise TunelineError(f"Cannot read {path}: {reason}. Save or copy it again.") from None
     if not has_rows:
         raise TunelineError(f"{path} has no rows under its header. Add the data.")
+
+
+def _has_too_many_rows(path: Path) -> bool:
+    """Counting costs little, beside holding the rows."""
+    reader = _reader(path)
+    if reader is read_parquet:
+        with _refusing_damage(path):
+            return parquet_rows(path) > MOST_ROWS
+    if reader is not read_delimited:
+        return False
+    with _refusing_damage(path), open_bytes(path) as file:
+        blocks = iter(lambda: file.read(1 << 20), b"")
+        return any(
+            lines > MOST_ROWS + 1 for lines in accumulate(one.count(b"\n") for one in blocks)
+        )
 
 
 def read_table(path: Path, expected: Expected) -> Table:
@@ -158,7 +186,7 @@ def read_table(path: Path, expected: Expected) -> Table:
     for chunk in read_chunks(path, expected):
         chunks.append(chunk)
         rows += len(chunk.frame)
-        if rows > MOST_ROWS:
+        if rows > MOST_ROWS or (len(chunks) == CHUNKS_BEFORE_COUNTING and _has_too_many_rows(path)):
             raise TunelineError(f"{path} has over {MOST_ROWS:,} rows. Use a sample of it.")
     return replace(chunks[0], frame=pd.concat([chunk.frame for chunk in chunks]))
 

@@ -11,8 +11,8 @@ from typing import IO
 
 from tuneline.errors import TunelineError
 from tuneline.io.header import NUMERIC, filled
+from tuneline.io.text import LONGEST_LINE, whole_line
 
-LONGEST_CELL = 1 << 22
 # Quotes that are never closed send each line's reading through the lines below it. Past this many
 # lines read for each line of the file, they are taken for damage.
 MOST_REREADS = 20
@@ -21,7 +21,7 @@ FREE_REREADS = 1_000_000
 REMARK = re.compile(r"#|.*[^\W\d]{2}.* |.* .*[^\W\d]{2}")
 PADDING = " \t\xa0\n\x1a`\0"
 
-csv.field_size_limit(max(LONGEST_CELL, csv.field_size_limit()))
+csv.field_size_limit(max(LONGEST_LINE, csv.field_size_limit()))
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ class RowSplitter:
         def onwards() -> Iterator[str]:
             for index in count(place):
                 if index == len(lines):
-                    if not (more := rest.readline()):
+                    if not (more := whole_line(rest, self._path)):
                         return
                     lines.append(more)
                 self._allowance -= 1

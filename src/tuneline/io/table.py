@@ -33,7 +33,15 @@ class Table:
         return match_columns([wanted], list(self.frame.columns), self.source)[0]
 
     def rows(self, kept: Array | slice) -> "Table":
-        return replace(self, frame=self.frame.iloc[kept])
+        if isinstance(kept, slice) or kept.dtype != bool:
+            return replace(self, frame=self.frame.iloc[kept])
+        # Arrow filters a column several times as fast as `iloc` takes rows from it.
+        index = self.frame.index[kept]
+        columns = {
+            name: pd.Series(cells.array[kept], index, cells.dtype, copy=False)
+            for name, cells in self.frame.items()
+        }
+        return replace(self, frame=pd.DataFrame(columns, index, copy=False))
 
     def where(self, position: int, column: str) -> str:
         return f"{self.source}, row {self.frame.index[position]}, column {column!r}"

@@ -22,6 +22,7 @@ COMMON_PAGES = [*LATIN_PAGES, "cp1251", "cp1253", "cp932", "gb18030"]
 CODE_PAGES = [*COMMON_PAGES, "cp1255", "cp1256", "cp874", "cp949", "big5hkscs"]
 WIDE = ["utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 SAMPLE_BYTES = 1 << 18
+LONGEST_LINE = 10_000_000
 # Under this confidence chardet has seen signs such as £ or °, and hardly a word of any language.
 UNSURE = 0.03
 # An unsure guess must be this many times as likely as the commonest code page, to replace it.
@@ -74,8 +75,12 @@ def _is_wide(block: bytes) -> bool:
 
 def _sample(path: Path) -> bytes:
     """The first cells that are not ASCII, without the numbers that would drown them."""
+    line_bytes = 0
     with open_bytes(path) as file:
         for block in iter(lambda: file.read(SAMPLE_BYTES) + file.readline(SAMPLE_BYTES), b""):
+            line_bytes = 0 if b"\n" in block or b"\r" in block else line_bytes + len(block)
+            if line_bytes > 2 * LONGEST_LINE:
+                break
             if _is_wide(block):
                 return block[: len(block) // 4 * 4]
             if not block.isascii():
@@ -158,3 +163,14 @@ def find_encoding(path: Path, expected: Expected) -> str:
 def open_text(path: Path, encoding: str) -> IO[str]:
     """Every kind of line end reads as a line feed."""
     return io.TextIOWrapper(open_bytes(path), encoding)
+
+
+def whole_line(text: IO[str], path: Path) -> str:
+    """The rest of the line. A file without line ends would otherwise fill the memory."""
+    line = text.readline(LONGEST_LINE)
+    if len(line) == LONGEST_LINE:
+        raise TunelineError(
+            f"{path} has a line of over {LONGEST_LINE:,} characters. Check that it is a table, "
+            "with one row on each line."
+        )
+    return line
