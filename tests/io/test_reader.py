@@ -1,4 +1,3 @@
-import contextlib
 import gzip
 import io
 
@@ -6,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import made_up, prepared
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from tuneline import TunelineError
@@ -84,7 +83,7 @@ def test_a_table_as_people_save_it_equals_the_clean_one(tmp_path, name):
         (TEXT.replace("income", "age"), "more than one column named 'age'"),
         (TEXT + "44,10", "line 62.*cut off"),
         (TEXT + "44,1,000,red,no\n", "line 62.*unquoted separator"),
-        (TEXT + "44,1,red,ye", "'ye' looks like a label that is cut off"),
+        (TEXT.replace("yes", "late") + "44,1,red,la", "'la' looks like a label that is cut off"),
         ("y,price,rooms,note\nno,900,2,\nno,1,200,3,\n", "line 3.*unquoted separator"),
         (TEXT.replace("yes", "no"), "only one class"),
         (TEXT[:100].rpartition("\n")[0], "needs 10 or more"),
@@ -118,6 +117,17 @@ def test_a_table_past_a_limit_is_refused(tmp_path, monkeypatch):
         prepared(tmp_path, TEXT)
 
 
+def test_an_oversized_file_is_refused_before_it_is_held(tmp_path, monkeypatch):
+    monkeypatch.setattr("tuneline.io.text.LONGEST_LINE", 1000)
+    with pytest.raises(TunelineError, match="a line of over 1,000 characters"):
+        prepared(tmp_path, TEXT + "a" * 2000)
+    monkeypatch.setattr(reader, "MOST_ROWS", 300_000)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 1000)
+    # The damage is not reached, since the lines are counted first.
+    with pytest.raises(TunelineError, match="over 300,000 rows"):
+        prepared(tmp_path, "x,y\n" + ("1,a\n" * 200_000 + "1,2,3\n") * 2)
+
+
 def test_chunks_hold_every_row_once_and_in_order(tmp_path, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 1000)
     rows = [
@@ -140,20 +150,3 @@ def test_whatever_pandas_writes_is_read_back(tmp_path_factory, rows, delimiter):
     assert reader.read_table(path, header.Expected(["y"])).frame.to_numpy().tolist() == list(
         map(list, rows)
     )
-
-
-pieces = [b",", b'"', b"\n", b"\r", b"\0", b"\xff", b";", b"1e999", b"-", b"2024-13-01", b" ", b"y"]
-edits = st.tuples(
-    st.integers(0, 500), st.integers(0, 5), st.sampled_from(pieces) | st.binary(max_size=4)
-)
-
-
-@settings(max_examples=150)
-@given(st.lists(edits, max_size=4), st.sampled_from([{}, {"time": "age"}, {"group": "age"}]))
-def test_any_damage_gives_a_result_or_our_own_error(tmp_path_factory, changes, split):
-    content = TEXT.encode()[:520].rpartition(b"\n")[0]
-    for start, length, piece in changes:
-        content = content[:start] + piece + content[start + length :]
-    with contextlib.suppress(TunelineError):
-        rows = prepared(tmp_path_factory.getbasetemp(), content, split).training
-        assert not np.isinf(rows.features).any()

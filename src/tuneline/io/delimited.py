@@ -15,7 +15,16 @@ import pyarrow as pa
 import pyarrow.csv
 
 from tuneline.errors import TunelineError
-from tuneline.io.header import NUMERIC, TOP_ROWS, Expected, Grid, Header, filled, find_header
+from tuneline.io.header import (
+    MOST_COLUMNS,
+    NUMERIC,
+    TOP_ROWS,
+    Expected,
+    Grid,
+    Header,
+    filled,
+    find_header,
+)
 from tuneline.io.rows import Layout, RowSplitter
 from tuneline.io.table import Table, name_key
 from tuneline.io.text import find_encoding, open_text, whole_line
@@ -33,6 +42,8 @@ def _grid(lines: list[str], delimiter: str) -> Grid:
     with suppress(csv.Error):
         for cells in rows:
             grid[rows.line_num - 1] = cells
+            if len(cells) > MOST_COLUMNS:
+                break
     return grid
 
 
@@ -67,6 +78,8 @@ def _layout(header: Header, below: Grid, expected: Expected, path: Path) -> Layo
     # Separators that trail on most rows make unnamed columns, so those rows need no mending.
     trailing = sorted(len(row) for row in below if not filled(row[len(cells) :]))
     width = max(len(cells), trailing[(len(trailing) - 1) // 2] if trailing else 0)
+    if width > MOST_COLUMNS:
+        raise TunelineError(f"{path} has over {MOST_COLUMNS:,} columns. Remove some.")
     whole = [row for row in below if len(row) >= named]
     numeric = [
         place
@@ -111,6 +124,9 @@ def _frames(text: IO[str], layout: Layout, line: int, path: Path) -> Iterator[pd
     # Wide tables take larger blocks, since each chunk costs a little per column.
     size = max(BLOCK_BYTES, len(layout.names) << 15)
     while block := text.read(size) + whole_line(text, path):
+        if not block.strip("\n"):
+            line += len(block)
+            continue
         frame = _regular_rows(block, layout)
         if frame is not None:
             frame.index = pd.RangeIndex(line, line + len(frame))

@@ -25,6 +25,8 @@ from tuneline.io.workbook import read_workbook
 
 MOST_ROWS = 50_000_000
 CHUNKS_BEFORE_COUNTING = 3
+# JSON is read whole, in many times its own size.
+LONGEST_JSON = 500_000_000
 DAMAGE = (
     *(OSError, EOFError, ValueError, NotImplementedError, struct.error),
     *(zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException),
@@ -47,12 +49,12 @@ def _whole(read: Callable[[Path], pd.DataFrame]) -> Reader:
 
 def _json(path: Path) -> pd.DataFrame:
     with open_text(path, "utf-8-sig") as text:
-        content = text.read()
+        content = text.read(LONGEST_JSON)
+    if len(content) == LONGEST_JSON:
+        raise TunelineError(f"{path} holds over 500 MB of JSON. Save it as CSV or Parquet.")
     lines = format_suffix(path) != ".json" or bool(re.match(r"\s*\{.*\}\s*\n\s*\{", content))
     try:
-        return pd.read_json(
-            StringIO(content), lines=lines, dtype=False, precise_float=True, convert_dates=False
-        )
+        return pd.read_json(StringIO(content), lines=lines, dtype=False, precise_float=True)
     except (ValueError, TypeError, AttributeError, OverflowError) as error:
         raise TunelineError(
             f"{path} is not a list of JSON objects, or one object on each line: {error}. "

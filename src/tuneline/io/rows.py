@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from tuneline.errors import TunelineError
-from tuneline.io.header import NUMERIC, filled
+from tuneline.io.header import MOST_COLUMNS, NUMERIC, filled
 from tuneline.io.text import LONGEST_LINE, whole_line
 
 # Quotes that are never closed send each line's reading through the lines below it. Past this many
@@ -153,7 +153,8 @@ class RowSplitter:
         # If the last column can be empty, an extra separator may have pushed a value into it.
         must_be_empty = layout.named - 1 if layout.may_end_empty else layout.named
         for line, cells in odd.items():
-            if len(cells) > len(layout.names) and filled(cells[must_be_empty:]):
+            is_long = len(cells) > len(layout.names) and filled(cells[must_be_empty:])
+            if is_long or len(cells) > MOST_COLUMNS:
                 cause = "has an unquoted separator"
             elif line in short and (line == cut_line or not self._omits_last_cells):
                 cause = "is cut off"
