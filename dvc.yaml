@@ -83,6 +83,7 @@ stages:
     - src/tuneline/families/perceptron.py
     - src/tuneline/families/space.py
     - src/tuneline/families/text_model.py
+    - src/tuneline/families/unexplained.py
     - src/tuneline/hashing.py
     - src/tuneline/io/__init__.py
     - src/tuneline/io/delimited.py
@@ -195,6 +196,7 @@ stages:
     - src/tuneline/families/perceptron.py
     - src/tuneline/families/space.py
     - src/tuneline/families/text_model.py
+    - src/tuneline/families/unexplained.py
     - src/tuneline/hashing.py
     - src/tuneline/io/__init__.py
     - src/tuneline/io/files.py
@@ -305,6 +307,7 @@ stages:
     - src/tuneline/families/space.py
     - src/tuneline/families/starts.json
     - src/tuneline/families/text_model.py
+    - src/tuneline/families/unexplained.py
     - src/tuneline/hashing.py
     - src/tuneline/io/__init__.py
     - src/tuneline/io/files.py
@@ -440,6 +443,7 @@ stages:
     - src/tuneline/families/perceptron.py
     - src/tuneline/families/space.py
     - src/tuneline/families/text_model.py
+    - src/tuneline/families/unexplained.py
     - src/tuneline/hashing.py
     - src/tuneline/io/__init__.py
     - src/tuneline/io/files.py
@@ -613,6 +617,7 @@ stages:
     - src/tuneline/families/perceptron.py
     - src/tuneline/families/space.py
     - src/tuneline/families/text_model.py
+    - src/tuneline/families/unexplained.py
     - src/tuneline/hashing.py
     - src/tuneline/io/__init__.py
     - src/tuneline/io/files.py

@@ -62,7 +62,9 @@ def test_a_cluster_gives_the_same_bytes_though_a_worker_dies(project, cluster):
         "tune.trials": 16,
         "tune.in_flight": 6,
     }
-    project.using(made_up(), changes).stages("prepare")
+    frame = made_up()
+    frame["note"] = "a " + frame.colour + " parcel that came after " + frame.age.astype(str)
+    assert "text" in project.using(frame, changes).stages("prepare")
     project.shell(*TUNE)
     local = project.results()
     shutil.rmtree(project / "metrics")

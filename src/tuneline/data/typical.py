@@ -20,5 +20,5 @@ def typical_values(column: Column, features: Array, count: int) -> Array:
     for place, rows in enumerate(np.array_split(order, count)):
         values[place] = features[rows[len(rows) // 2]]
         if column.kind in ("number", "text") and not np.isnan(values[place, 0]):
-            values[place] = np.nanmean(features[rows], dtype=np.float64)
+            values[place] = np.nanmean(features[rows], axis=0, dtype=np.float64)
     return values

@@ -8,9 +8,10 @@ from tuneline.arrays import Array, rows_of
 from tuneline.data.dataset import Dataset
 from tuneline.data.schema import Column
 from tuneline.execution.folds import validation_rows
-from tuneline.families.text_model import FittedText, fit_text
+from tuneline.families.text_model import FittedText, fit_text, responses_of
 from tuneline.model.model import Model
 from tuneline.model.text_scores import narrowed, with_scores
+from tuneline.model.transforms.transform import FitRows
 
 # For each text column, a row for each of the table's. One that the fold does not use is NaN.
 TextScores = dict[str, Array]
@@ -32,12 +33,21 @@ class TextFits:
         self._whole: dict[str, FittedText] = {}
 
     def _fitted(self, chosen: Array | slice) -> dict[str, FittedText]:
+        if not self._slots:
+            return {}
         rows = self._rows
-        known = rows.target[chosen], bool(rows.schema.classes), rows.row_groups[chosen]
-        return {
-            name: fit_text(slots[chosen], *known, rows_of(rows.weights, chosen))
-            for name, slots in self._slots.items()
-        }
+        is_other = np.array([one.kind != "text" for one in rows.schema.columns])
+        is_other = np.repeat(is_other, [one.width for one in rows.schema.columns])
+        others = FitRows(
+            rows.features[:, is_other][chosen],
+            np.array(rows.schema.levels)[is_other],
+            rows.target[chosen],
+            len(rows.schema.classes),
+            rows.row_groups[chosen],
+            rows_of(rows.weights, chosen),
+        )
+        responses = responses_of(others)
+        return {name: fit_text(one[chosen], others, responses) for name, one in self._slots.items()}
 
     def _on_all_rows(self) -> dict[str, FittedText]:
         self._whole = self._whole or self._fitted(slice(None))

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from tuneline.arrays import Array, weighted_quantile
+from tuneline.families.unexplained import unexplained
 from tuneline.model.terms import HALF, IS_STEM, STEM_WEIGHT, TermCounts, Vocabulary, term_counts
 from tuneline.model.text_scores import TextScorer, with_lengths
-from tuneline.model.transforms.transform import INNER_FOLDS
+from tuneline.model.transforms.transform import INNER_FOLDS, FitRows
 
 # A term of fewer rows may name a person, so no model holds it, even as a hash.
 FEWEST_ROWS = 3
@@ -164,27 +165,38 @@ def _standardised(response: Array, weights: Array) -> Array:
     return np.asarray(centred / (np.sqrt(np.average(np.square(centred), weights=weights)) or 1))
 
 
-def fit_text(
-    slots: Array, target: Array, is_classes: bool, row_groups: Array, weights: Array | None
-) -> FittedText:
-    """The scorer is the mean of the inner folds' fits."""
-    groups = np.unique(row_groups, return_inverse=True)[1].astype(np.uint32)
-    inner = groups % INNER_FOLDS
-    if groups.max() + 1 < ENOUGH_GROUPS:
-        groups = np.arange(len(target), dtype=np.uint32)
-        inner = inner if inner.any() else groups % INNER_FOLDS
-    weights = np.ones(len(target)) if weights is None else weights / weights.mean()
-    responses = list(_responses(target, is_classes, weights))
-    parts = list(term_counts(slots))
-    lengths = np.concatenate([one.lengths for one in parts])
-    vocabulary = _vocabulary(parts, groups, min(MOST_TERMS, MOST_COEFFICIENTS // len(responses)))
-    weights = weights * (lengths > 0)
-    ridge = _Ridge(_matrix(parts, vocabulary), weights, inner)
+def _weights(rows: FitRows) -> Array:
+    return np.ones(len(rows.target)) if rows.weights is None else rows.weights / rows.weights.mean()
 
+
+def responses_of(others: FitRows) -> list[list[Array]]:
+    """What texts are fitted to, in sets that share a penalty. `others` has the other columns."""
+    own = list(_responses(others.target, bool(others.classes), _weights(others)))
+    left = unexplained(others, own[0]) if others.classes <= 2 else None
+    return [own] if left is None else [own, [left]]
+
+
+def _solutions(ridge: _Ridge, responses: Sequence[Array], weights: Array) -> list[_Solution]:
+    """The first response chooses the penalty."""
     first, *others = (_standardised(one, weights) for one in responses)
     tried = {penalty: ridge.solve(first, penalty) for penalty in PENALTIES}
     penalty = max(tried, key=lambda one: tried[one].correlation)
-    solutions = [tried[penalty], *(ridge.solve(one, penalty) for one in others)]
+    return [tried[penalty], *(ridge.solve(one, penalty) for one in others)]
+
+
+def fit_text(slots: Array, rows: FitRows, responses: list[list[Array]]) -> FittedText:
+    """The scorer is the mean of the inner folds' fits."""
+    groups = np.unique(rows.row_groups, return_inverse=True)[1].astype(np.uint32)
+    inner = groups % INNER_FOLDS
+    if groups.max() + 1 < ENOUGH_GROUPS:
+        groups = np.arange(len(slots), dtype=np.uint32)
+        inner = inner if inner.any() else groups % INNER_FOLDS
+    parts = list(term_counts(slots))
+    lengths = np.concatenate([one.lengths for one in parts])
+    most = min(MOST_TERMS, MOST_COEFFICIENTS // sum(map(len, responses)))
+    vocabulary, weights = _vocabulary(parts, groups, most), _weights(rows) * (lengths > 0)
+    ridge = _Ridge(_matrix(parts, vocabulary), weights, inner)
+    solutions = [one for alike in responses for one in _solutions(ridge, alike, weights)]
     coefficients = np.stack([one.coefficients for one in solutions])
     scores = np.column_stack([one.out_of_fold for one in solutions])
     return FittedText(
