@@ -1,38 +1,40 @@
 """Dask's overhead for each fit, and a simulation of the search on more cores than are here."""
 
+import argparse
 import heapq
 import os
 import time
 from concurrent.futures import Future
 from itertools import count
+from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
 import distributed
 import pandas as pd
 from threadpoolctl import threadpool_limits
-from tuneline.execution.fits import Fit, Fitter
 
 from benchmarks.records import print_markdown
 from benchmarks.tables import BY_NAME
 from tuneline.execution.cache import FitCache
+from tuneline.execution.jobs import Job, JobRunner
 from tuneline.execution.workers import Workers
 from tuneline.families import FAMILIES
 from tuneline.params import SplitParams, validate_params
-from tuneline.project.stages.tune import search_for
 from tuneline.workflow.settings import Settings
+from tuneline.workflow.tuning import search_for
 
-TRIALS = 256
 TINY_FITS = 100
+SETTINGS = Settings.of(validate_params({"data": {"path": "", "target": ""}}))
 
 
 def seconds_per_fit(rows) -> float:
-    linear = FAMILIES["linear"]
-    with Workers(rows, [linear], FitCache(None, "")) as workers:
+    linear, loss = FAMILIES["linear"], SETTINGS.objective(rows).loss
+    with Workers(rows, [linear]) as workers:
         for _ in range(2):
             start = time.perf_counter()
             for seed in range(TINY_FITS):
-                workers.result(workers.submit(Fit(linear, linear.defaults, seed, fold=0)))
+                workers.result(workers.submit(Job(linear, linear.defaults, loss, seed, fold=0)))
     return (time.perf_counter() - start) / TINY_FITS
 
 
@@ -41,19 +43,19 @@ class Simulated:
 
     def __init__(self, rows, cores: int, overhead: float, recorded: dict) -> None:
         self.rows, self.overhead, self.recorded = rows, overhead, recorded
-        self.fitter, self.key = Fitter(rows), FitCache(None, "").key
+        self.runner, self.key = JobRunner(rows), FitCache(Path(), "").key
         self.free, self.ending, self.order = [0.0] * cores, [], count()
         self.now, self.resumed = 0.0, time.process_time()
 
     def _count_the_coordinators_time(self) -> None:
         self.now += time.process_time() - self.resumed
 
-    def submit(self, fit: Fit) -> Future:
-        key = self.key(fit)
+    def submit(self, job: Job) -> Future:
+        key = self.key(job)
         self._count_the_coordinators_time()
         if key not in self.recorded:
             start = time.process_time()
-            self.recorded[key] = self.fitter(fit), time.process_time() - start
+            self.recorded[key] = self.runner(job), time.process_time() - start
         result, seconds = self.recorded[key]
         end = max(self.now, heapq.heappop(self.free)) + seconds + self.overhead
         future = Future()
@@ -73,15 +75,21 @@ class Simulated:
         return future.result()
 
 
-def simulate(rows, cores: int, in_flight: int, overhead: float, recorded: dict) -> float:
-    settings = Settings.of(validate_params({"data": {"path": "", "target": ""}}))
+def simulate(
+    rows, trials: int, cores: int, in_flight: int, overhead: float, recorded: dict
+) -> float:
     workers = Simulated(rows, cores, overhead, recorded)
     with patch("tuneline.search.search.wait", workers.wait):
-        search_for(settings, workers).run(TRIALS, in_flight, lambda _: None)
+        search_for(workers, SETTINGS, SETTINGS.objective(rows)).run(
+            trials, in_flight, lambda _: None
+        )
     return workers.now
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=256)
+    trials = parser.parse_args().trials
     threadpool_limits(1)
     rows = BY_NAME["credit_data"].prepared(SplitParams()).training
     with patch.dict(os.environ, TUNELINE_JOBS="1"):
@@ -95,7 +103,9 @@ def main() -> None:
     print(f"Dask adds {1000 * overhead:.0f} ms to each fit.\n")
     found, recorded = [], {}
     for cores in (8, 32, 128):
-        one, many = (simulate(rows, count, 2 * cores, overhead, recorded) for count in (1, cores))
+        one, many = (
+            simulate(rows, trials, count, 2 * cores, overhead, recorded) for count in (1, cores)
+        )
         found.append(
             {
                 "cores": cores,

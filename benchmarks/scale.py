@@ -1,14 +1,13 @@
 """`init` and `dvc repro` at defaults on large tables: time, memory, and the size of the results."""
 
 import argparse
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.processes import TUNELINE, run
+from benchmarks.processes import environment_of, run
 from benchmarks.records import Records, print_markdown
 from benchmarks.tables import BY_NAME, FLIGHTS
 
@@ -46,11 +45,14 @@ def measure(case: str) -> dict[str, object]:
         folder, frame = Path(name), CASES[case]()
         frame.to_csv(folder / "table.csv", index=False)
         commands = [
-            (*TUNELINE, "init", "--data", "table.csv", "--target", "y"),
-            (sys.executable, "-m", "dvc", "repro"),
-            (*TUNELINE, "predict", "table.csv", "--output", "out.csv"),
+            ("tuneline", "init", "--data", "table.csv", "--target", "y", "--random"),
+            ("dvc", "repro"),
+            ("tuneline", "predict", "table.csv", "--output", "out.csv"),
         ]
-        init, repro, predict = (run(*one, folder=folder, memory_every=0.5) for one in commands)
+        init, repro, predict = (
+            run(*one, folder=folder, memory_every=0.5, environment=environment_of())
+            for one in commands
+        )
         return {
             "shape": f"{len(frame):,} x {frame.shape[1]:,}",
             "init, s": round(init.seconds),
@@ -58,7 +60,7 @@ def measure(case: str) -> dict[str, object]:
             "peak MB": round(max(init.megabytes, repro.megabytes)),
             "predict, s": round(predict.seconds, 1),
             "predict MB": round(predict.megabytes),
-            "model MB": round((folder / "models/tuned.skops").stat().st_size / 1e6, 1),
+            "model MB": round((folder / "models/final.skops").stat().st_size / 1e6, 1),
             "git KB": sum(one.stat().st_size for one in folder.glob("metrics/**/*.json")) // 1000,
         }
 

@@ -1,133 +1,206 @@
-"""Each command and the Python interface, beside its floor or peer, on tables not tuned to."""
+"""The time and memory of the everyday commands at their defaults, beside another install's."""
 
+import argparse
+import re
 import statistics
+import subprocess
 import sys
-import timeit
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import lightgbm
 import numpy as np
 import pandas as pd
-from sklearn import metrics as oracle
 
-import tuneline
-from benchmarks.processes import TUNELINE, run
+from benchmarks.processes import Cost, environment_of, run
 from benchmarks.records import print_markdown
-from benchmarks.tables import PublicTable
-from tuneline.metrics import Classified, score
-from tuneline.model.saved import load_model
+from benchmarks.tables import BY_NAME, FLIGHTS
 
-TABLES = [
-    PublicTable("AER", "HousePrices", "price"),
-    PublicTable("AER", "Fertility", "morekids", (), 300_000),
-]
-DVC = (sys.executable, "-m", "dvc")
-GIT = ("git", "-c", "user.name=Timer", "-c", "user.email=timer@example.com")
-REPEATS = 3
-READ = "import pandas; frame = pandas.read_csv('table.csv')"
-BARE_PREDICT = f"""{READ}
-import lightgbm
-model = lightgbm.Booster(model_file='bare.txt')
-columns = frame.drop(columns=TARGET)
-for name in columns.select_dtypes('str'):
-    columns[name] = pandas.factorize(columns[name])[0]
-pandas.DataFrame(model.predict(columns.to_numpy(float))).to_csv('bare.csv')
+CREDIT = BY_NAME["credit_data"]
+REPEATS = 5
+ONE_ROW = """
+import pathlib, statistics, timeit, pandas, tuneline
+final = pathlib.Path("models/final.skops")
+model = tuneline.load(final if final.exists() else "models/tuned.skops")
+frame = pandas.read_csv("table.csv", nrows=1)
+# Before 0.3.0 a model took only frames.
+for row in (frame, frame.to_dict("records")[0] if final.exists() else frame):
+    print(statistics.median(timeit.repeat(lambda: model.predict(row), number=1, repeat=200)))
 """
+Figures = Iterator[tuple[str, float]]
 
 
-def python(code: str) -> tuple[str, ...]:
-    return sys.executable, "-c", code
+@dataclass
+class Install:
+    scripts: Path
+    scratch: Path
+    limit: float
 
-
-def commands(table: PublicTable, folder: Path) -> Iterator[tuple[str, str, str, str]]:
-    def cost(command: tuple, repeats: int = REPEATS) -> str:
-        costs = [run(*command, folder=folder, memory_every=0.1) for _ in range(repeats)]
-        seconds = statistics.median(one.seconds for one in costs)
-        peak = max(one.megabytes for one in costs)
-        return f"{seconds:.2f} s" + f", {peak:,.0f} MB" * (peak > 0)
-
-    frame = table.frame()
-    frame.to_csv(folder / "table.csv", index=False)
-    read, imports = cost(python(READ)), cost(python("import lightgbm, skops.io"))
-    yield "--help", cost((*TUNELINE, "--help")), "import pandas", cost(python("import pandas"))
-    init = (*TUNELINE, "init", "--data", "table.csv", "--target", table.target)
-    yield "init", cost(init, 1), "read_csv", read
-    params = folder / "params.yaml"
-    params.write_text(params.read_text().replace("model: forest", "model: boosting"))
-    yield "prepare", cost((*TUNELINE, "prepare")), "read_csv", read
-    for stage in ("train", "tune", "evaluate"):
-        yield stage, cost((*TUNELINE, stage), 1), "import lightgbm, skops", imports
-    for command in ((*DVC, "commit", "--force"), (*GIT, "add", "."), (*GIT, "commit", "-m", "Run")):
-        run(*command, folder=folder)
-    experiment = (*DVC, "exp", "run", "-S", "train.boosting.num_leaves=8")
-    yield "dvc exp run -S train…", cost(experiment, 1), "dvc repro, idle", cost((*DVC, "repro"), 1)
-    yield (
-        "compare",
-        cost((*TUNELINE, "compare")),
-        "dvc metrics diff",
-        cost((*DVC, "metrics", "diff")),
-    )
-    report = (*TUNELINE, "report", "HEAD", "workspace", "--output", "report.html")
-    yield "report", cost(report, 1), "dvc plots diff", cost((*DVC, "plots", "diff"), 1)
-
-    path = folder / "models/trained.skops"
-    (folder / "bare.txt").write_bytes(load_model(path, [], 1)[0].state["0.family.trees"].tobytes())
-    predict = (*TUNELINE, "predict", "table.csv", "--output", "out.csv", "--model", "trained")
-    bare = python(BARE_PREDICT.replace("TARGET", repr(table.target)))
-    yield "predict", cost(predict), "read_csv, bare model, to_csv", cost(bare)
-    pd.read_csv(folder / "out.csv").assign(truth=frame[table.target]).to_csv(folder / "scored.csv")
-    peer = python("import pandas, sklearn.metrics; pandas.read_csv('scored.csv')")
-    yield (
-        "score",
-        cost((*TUNELINE, "score", "scored.csv", "--truth", "truth")),
-        "read_csv, import sklearn.metrics",
-        cost(peer),
-    )
-
-    model, booster = tuneline.load(path), lightgbm.Booster(model_file=folder / "bare.txt")
-    for rows in (frame, frame[:1]):
-        numbers = (
-            rows.drop(columns=table.target).apply(lambda one: pd.factorize(one)[0]).to_numpy(float)
-        )
-        ours, theirs = quickest(model.predict, rows), quickest(booster.predict, numbers)
-        yield (
-            f"model.predict, {'one row' if len(rows) == 1 else 'all rows'}",
-            ours,
-            "bare model",
-            theirs,
+    def run(self, folder: Path, *command: object, memory_every: float | None = None) -> Cost:
+        variables = environment_of(self.scripts)
+        return run(
+            *command,
+            folder=folder,
+            memory_every=memory_every,
+            environment=variables,
+            limit=self.limit,
         )
 
+    def said(self, *command: str) -> str:
+        return "".join(line for _, line in self.run(self.scratch, *command).lines).strip()
 
-def quickest(function, *arguments) -> str:
-    seconds = min(timeit.repeat(lambda: function(*arguments), number=1, repeat=REPEATS))
-    return f"{1000 * seconds:,.2f} ms"
+    def project(self, name: str, frame: pd.DataFrame, target: str) -> Path:
+        folder = self.scratch / name
+        folder.mkdir()
+        frame.to_csv(folder / "table.csv", index=False)
+        # Earlier versions split at random without asking.
+        at_random = ["--random"] if "--random" in self.said("tuneline", "init", "--help") else []
+        self.run(folder, "tuneline", "init", "--data", "table.csv", "--target", target, *at_random)
+        return folder
+
+    @cached_property
+    def credit(self) -> tuple[Path, Cost]:
+        """The credit project, and the cost of its first `dvc repro`."""
+        # As pip does on installing.
+        package = self.said("python", "-c", "import tuneline; print(tuneline.__path__[0])")
+        self.said("python", "-m", "compileall", "-q", package)
+        folder = self.project("credit", CREDIT.frame(), CREDIT.target)
+        return folder, self.run(folder, "dvc", "repro", memory_every=0.25)
 
 
-def scikit_learns(truth: np.ndarray, chance: np.ndarray) -> None:
-    for name in ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "cohen_kappa"):
-        getattr(oracle, f"{name}_score")(truth, chance >= 0.5)
-    for name in ("roc_auc_score", "average_precision_score", "log_loss", "brier_score_loss"):
-        getattr(oracle, name)(truth, chance)
+def stage_seconds(repro: Cost) -> dict[str, float]:
+    starts = [
+        (found[1], seconds)
+        for seconds, line in repro.lines
+        if (found := re.match(r"Running stage '(\w+)'", line))
+    ]
+    ends = pairwise([*starts, ("", repro.seconds)])
+    return {stage: end - start for (stage, start), (_, end) in ends}
 
 
-def ours(truth: np.ndarray, chance: np.ndarray) -> None:
-    score(Classified(truth, (chance >= 0.5).astype(int), 2, np.column_stack([1 - chance, chance])))
+def _repro(table: str, repro: Cost) -> Figures:
+    stages = stage_seconds(repro)
+    yield f"`dvc repro` on {table}, s", repro.seconds
+    yield f"`dvc repro` on {table}, peak MB", repro.megabytes
+    yield f"`dvc repro` on {table} apart from `tune`, s", repro.seconds - stages["tune"]
+    for stage, seconds in stages.items():
+        yield f"`{stage}` on {table}, s", seconds
+
+
+def credit(install: Install) -> Figures:
+    yield from _repro("credit", install.credit[1])
+
+
+def one_row(install: Install) -> Figures:
+    lines = install.run(install.credit[0], "python", "-c", ONE_ROW).lines
+    for form, (_, seconds) in zip(("frame", "dict"), lines[-2:], strict=True):
+        yield f"One row as a {form} through a loaded model, ms", 1000 * float(seconds)
+
+
+def _predict(install: Install, rows: int, memory_every: float | None = None) -> Cost:
+    folder = install.credit[0]
+    path = install.scratch / f"{rows}.csv"
+    if not path.exists():
+        CREDIT.frame().sample(rows, replace=True, random_state=0).to_csv(path, index=False)
+    command = "tuneline", "predict", path, "--output", install.scratch / "out.csv"
+    return install.run(folder, *command, memory_every=memory_every)
+
+
+def ten_rows(install: Install) -> Figures:
+    seconds = [_predict(install, 10).seconds for _ in range(REPEATS)]
+    yield "`predict` on ten rows, s", statistics.median(seconds)
+
+
+def million_rows(install: Install) -> Figures:
+    fewer, million = (_predict(install, rows, 0.25) for rows in (250_000, 1_000_000))
+    yield "`predict` on a million rows, s", million.seconds
+    yield "`predict` on a million rows, peak MB", million.megabytes
+    yield "`predict` on a quarter of them, peak MB", fewer.megabytes
+
+
+def experiment(install: Install) -> Figures:
+    """DVC's own time is that of an experiment in which no stage runs."""
+    folder = install.credit[0]
+    install.run(folder, "git", "add", "--all")
+    install.run(folder, "git", "commit", "--message", "First run")
+    idle = min(install.run(folder, "dvc", "exp", "run").seconds for _ in range(2))
+    for change in ("train.forest.min_samples_leaf=5", "train.model=boosting"):
+        seconds = install.run(folder, "dvc", "exp", "run", "-S", change).seconds
+        yield f"`dvc exp run -S {change}` above DVC's own time, s", seconds - idle
+
+
+def flights(install: Install) -> Figures:
+    folder = install.project("flights", FLIGHTS.frame(), FLIGHTS.target)
+    yield from _repro("flights", install.run(folder, "dvc", "repro", memory_every=0.5))
+
+
+def letters(rows: int) -> pd.DataFrame:
+    """26 classes, each of three clusters in 16 dimensions."""
+    random = np.random.default_rng(0)
+    centres, classes = random.normal(size=(26, 3, 16)), random.integers(26, size=rows)
+    cells = centres[classes, random.integers(3, size=rows)] + random.normal(0, 0.7, (rows, 16))
+    return pd.DataFrame(cells.round(1)).add_prefix("x").assign(y=[chr(65 + one) for one in classes])
+
+
+def classes(install: Install) -> Figures:
+    """The error is measured by `predict` on further rows, since `evaluate` may not end in time."""
+    table = letters(25_000)
+    folder, later = install.project("classes", table[:20_000], "y"), table[20_000:]
+    install.run(folder, "tuneline", "prepare")
+    train, tune = (install.run(folder, "tuneline", stage).seconds for stage in ("train", "tune"))
+    yield "`train` and `tune` on 26 classes, s", train + tune
+    yield "`tune` on 26 classes, s", tune
+    later.to_csv(folder / "later.csv", index=False)
+    install.run(folder, "tuneline", "predict", "later.csv", "--output=out.csv", "--model=tuned")
+    wrong = pd.read_csv(folder / "out.csv").prediction.to_numpy() != later.y.to_numpy()
+    yield "Its error on 5,000 further rows, %", 100 * wrong.mean()
+    yield "`evaluate` on 26 classes, s", install.run(folder, "tuneline", "evaluate").seconds
+
+
+CASES: dict[str, Callable[[Install], Figures]] = {
+    case.__name__: case
+    for case in (credit, one_row, ten_rows, million_rows, experiment, flights, classes)
+}
+
+
+def measured(case: str, install: Install) -> dict[str, float]:
+    figures: dict[str, float] = {}
+    try:
+        for name, figure in CASES[case](install):
+            figures[name] = figure
+    except subprocess.TimeoutExpired as stopped:
+        print(f"{install.scripts}: {stopped}\n")
+    return figures
+
+
+def shown(figure: float) -> str:
+    return "" if np.isnan(figure) else f"{figure:,.{0 if figure >= 100 else 2}f}"
 
 
 def main() -> None:
-    found = []
-    for table in TABLES:
-        with TemporaryDirectory() as folder:
-            columns = ["command", table.name, "floor or peer", f"its cost on {table.name}"]
-            found.append(pd.DataFrame(commands(table, Path(folder)), columns=columns))
-    joined = found[0].merge(found[1])
-    print_markdown(joined.iloc[:, [0, 1, 4, 2, 3, 5]])
-    chance = np.random.default_rng(0).random(1_000_000)
-    truth = np.random.default_rng(1).binomial(1, chance)
-    times = quickest(ours, truth, chance), quickest(scikit_learns, truth, chance)
-    print("Every two-class metric on a million rows: {}, and {} in scikit-learn.".format(*times))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
+    parser.add_argument("--beside", type=Path, help="another environment that has tuneline")
+    parser.add_argument("--limit", type=float, default=150, help="most seconds for one command")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.cases) - CASES.keys():
+        parser.error(f"no such case: {min(unknown)}")
+    with TemporaryDirectory() as own, TemporaryDirectory() as other:
+        installs = [Install(Path(sys.executable).parent, Path(own), arguments.limit)]
+        if arguments.beside:
+            installs.append(
+                Install(arguments.beside.absolute() / "bin", Path(other), arguments.limit)
+            )
+        names = [install.said("tuneline", "--version") for install in installs]
+        for case in arguments.cases:
+            found = pd.concat([pd.Series(measured(case, one)) for one in installs], axis=1)
+            found = found.astype(float).set_axis(names, axis=1)
+            if arguments.beside:
+                found["ratio"] = found.iloc[:, 0] / found.iloc[:, 1]
+            print_markdown(found.map(shown).reset_index(names=case))
 
 
 if __name__ == "__main__":
