@@ -64,7 +64,7 @@ class Job:
         return kind(FOLDS, shuffle=True, random_state=self.seed)
 
 
-def _tree_settings(trial) -> dict:
+def tree_settings(trial) -> dict:
     return {
         "num_leaves": trial.suggest_int("num_leaves", 4, 128, log=True),
         "min_child_samples": trial.suggest_int("min_child_samples", 2, 100, log=True),
@@ -84,7 +84,7 @@ def _boosting(job: Job, trial):
         n_estimators=trial.suggest_int("n_estimators", 50, 1000, log=True),
         learning_rate=trial.suggest_float("learning_rate", 0.01, 0.3, log=True),
         random_state=job.seed,
-        **_tree_settings(trial),
+        **tree_settings(trial),
     )
 
 
@@ -200,7 +200,7 @@ def _lgb_cv(job: Job) -> list:
 
     def settings(trial) -> dict:
         rate = trial.suggest_float("learning_rate", 0.02, 0.3, log=True)
-        return _tree_settings(trial) | task | {"learning_rate": rate, "seed": job.seed}
+        return tree_settings(trial) | task | {"learning_rate": rate, "seed": job.seed}
 
     def loss(trial) -> float:
         stop = lightgbm.early_stopping(30, verbose=False)
