@@ -106,7 +106,7 @@ def modules_imported(statements: list[ast.stmt], package: str) -> Iterator[str]:
 
 
 def function_digest(path: str) -> str:
-    """Changes with the function and what it uses in the folder, and not with a comment."""
+    """Changes with the function and the code and files that it uses, and not with a comment."""
     module, _, name = path.replace(":", ".").rpartition(".")
     files = {
         one.removesuffix(".py").replace("/", "."): code for one, code in project_code().items()
@@ -119,4 +119,11 @@ def function_digest(path: str) -> str:
             statements = _statements_behind(tree, name) if current == module else tree.body
             parts += map(ast.unparse, statements)
             waiting += modules_imported(statements, key.rpartition(".")[0])
-    return digest(*parts)[:12]
+    code = "\n".join(parts)
+    tables = [
+        # A checkout on Windows may change the line ends.
+        content.replace(b"\r\n", b"\n")
+        for name, content in project_code().items()
+        if not name.endswith(".py") and Path(name).name in code
+    ]
+    return digest(*parts, *tables)[:12]

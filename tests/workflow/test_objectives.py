@@ -150,6 +150,24 @@ def test_costs_move_the_threshold_to_where_they_balance(project):
     assert curve[curve.threshold == 0].cost.item() == pytest.approx(baseline["cost"], rel=1e-3)
 
 
+def test_costs_that_the_threshold_ignores_are_pointed_out_and_none_at_all_refused():
+    frame, model = made_up(), Classifier(metric="cost", models=["linear"], trials=1)
+    X = frame.drop(columns="y")
+    with pytest.warns(UserWarning, match=r"balance near 0\.2\."):
+        model.set_params(costs={"false_negative": 4}).fit(X, frame.y)
+    with pytest.raises(ValueError, match="both at 0"):
+        model.set_params(costs={"false_negative": 0, "false_positive": 0}).fit(X, frame.y)
+
+
+def test_a_metric_of_numbers_says_that_ratings_are_numbers(project):
+    frame = made_up().assign(y=np.random.default_rng(1).integers(1, 6, 300))
+    project.using(frame, {"objective.metric": "mae"})
+    assert "set data.task: regression" in project.refusal("prepare")
+    (project / "params.yaml").unlink()
+    said = project.tuneline("init", "--data", "table.csv", "--target", "y", "--metric", "mae")
+    assert "Task: regression" in said.out
+
+
 def test_no_row_is_flagged_where_every_false_alarm_is_too_dear():
     frame = made_up().assign(y=np.random.default_rng(3).choice(["yes", "no"], 300, p=[0.1, 0.9]))
     model = Classifier(threshold="cost", costs={"false_positive": 1e6}, models=["linear"], trials=1)
@@ -191,6 +209,28 @@ def test_an_own_metrics_digest_follows_what_it_uses_and_nothing_else(with_own_me
     assert digest(OWN) != digest(OWN.replace("= 9", "= 8"))
     imported = OWN.replace("SHORT = 9", "from .prices import SHORT")
     assert digest(imported) != digest(imported, "SHORT = 8")
+    reading = OWN.replace("= 9", "= int(open('estimators/price.txt').read())")
+    before = digest(OWN), digest(reading)
+    (with_own_metric / "estimators/price.txt").write_text("8")
+    assert digest(OWN) == before[0]
+    assert digest(reading) != before[1]
+
+
+def test_a_relative_error_is_fitted_by_the_noise_and_not_by_the_targets_spread(project):
+    """Under lognormal noise, the least MAPE is at exp(mean - variance) of the logarithm."""
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"a": random.choice([1.0, 2, 3, 4, 5], 1500), "b": random.random(1500)})
+    frame["y"] = np.exp(frame.a + random.normal(0, 0.3, 1500))
+    changes = {"objective.metric": "sklearn.metrics.mean_absolute_percentage_error"}
+    changes |= {"data.keep": ["a"], "train.model": "boosting", "train.boosting.n_estimators": 200}
+    project.using(frame, changes | {"tune.trials": 1, "evaluate.refits": 0}).stages()
+    tested = pd.read_csv(project / "predictions/test.csv")
+    above = np.log(tested.trained_prediction) - frame.a[tested.key - 1].to_numpy()
+    assert above.median() == pytest.approx(-0.09, abs=0.08)
+    trained = frame.y.drop(index=tested.key - 1)
+    best = np.quantile(trained, 0.5, method="inverted_cdf", weights=1 / trained)
+    found = project.json("test")["baseline"]["mean_absolute_percentage_error"]
+    assert found == pytest.approx(np.mean(abs(1 - best / tested.truth)), rel=0.02)
 
 
 def test_a_function_is_a_metric_in_python_and_its_direction_is_found():
@@ -231,3 +271,30 @@ def test_predict_says_when_the_final_model_has_seen_the_file(project):
         said = project.tuneline("predict", *arguments, "--output", "out.csv").err
         assert ("has learnt from the rows of" in said) == is_seen
     assert isinstance(tuneline.load(project / "models/final.skops"), Classifier)
+
+
+def final_predictions(project, train, test, changes, *options):
+    project.using(train, changes | {"data.path": "pair", "tune.trials": 1})
+    (project / "pair").mkdir()
+    train.to_csv(project / "pair/train.csv", index=False)
+    test.to_csv(project / "pair/test.csv", index=False)
+    project.stages("prepare", "tune", "refit")
+    project.tuneline("predict", "pair/test.csv", "--output", "out.csv", *options)
+    return pd.read_csv(project / "out.csv")
+
+
+def test_a_calibrated_final_model_learns_a_class_that_only_the_test_rows_have(project):
+    train, test = made_up("many", 900), made_up("many", 100, seed=1).assign(colour="pink", y="new")
+    train = train[(train.y != "high") | (train.index % 5 == 0)]
+    found = final_predictions(project, train, test, {"tune.space.linear.class_weight": "balanced"})
+    assert tuneline.load(project / "models/final.skops")._predictor.model.adjustments
+    assert (found.prediction == "new").all()
+
+
+def test_the_final_model_goes_below_zero_if_only_the_test_rows_did(project):
+    train, test = made_up("regression"), made_up("regression", seed=1).assign(colour="pink")
+    train.y, test.y = (train.y - 90).clip(lower=0), test.y - 200
+    changes = {"objective": {"metric": "pinball", "quantile": 0.7}}
+    found = final_predictions(project, train, test, changes, "--interval", 0.9)
+    assert found.prediction.median() == pytest.approx(-95, abs=15)
+    assert ((found.low > -300) & (found.low < found.prediction)).all()

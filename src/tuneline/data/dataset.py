@@ -43,6 +43,11 @@ class Dataset:
         }
         return replace(other, **joined, first_folds=None)
 
+    @property
+    def floor(self) -> float | None:
+        """A target that is never negative gets no negative prediction."""
+        return 0.0 if self.target.min() >= 0 else None
+
     def trained_in(self, fold: int) -> Array:
         """Which rows the model that predicts this fold may learn from."""
         if self.first_folds is not None:

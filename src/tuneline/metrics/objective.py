@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tuneline.arrays import Array
+from tuneline.arrays import Array, rows_of
 from tuneline.metrics.losses import CrossEntropy, Loss, Quantile, Squared, SquaredLog, Tweedie
 from tuneline.metrics.out_of_fold import OutOfFold
 from tuneline.metrics.outcomes import Classified, Outcome, Regressed, UndefinedError
@@ -114,21 +114,31 @@ class Regression(Objective):
         return Regressed(truth, outputs, weights, self.terms.quantile)
 
     def baseline(self, truth: Array, weights: Array | None) -> tuple[Array, float]:
-        return self.loss.constant(truth, weights), DEFAULT_THRESHOLD
+        loss = self.loss
+        if self.terms.code:
+            loss = self.suited_to(truth, weights, [np.arange(len(truth))]).loss
+        return loss.constant(truth, weights), DEFAULT_THRESHOLD
 
     def threshold(self, truth: Array, outputs: Array, weights: Array | None) -> float:
         return DEFAULT_THRESHOLD
 
-    def suited_to(self, truth: Array, weights: Array | None) -> "Regression":
-        """For the user's own metric: train on the loss whose best constant it scores best."""
+    def suited_to(self, truth: Array, weights: Array | None, sets: Sequence[Array]) -> "Regression":
+        """For the user's own metric: the loss whose best constant in each set it scores best.
+
+        On the whole table, a relative error would ask for a far lower quantile than it does among
+        rows that a model can tell apart.
+        """
+        chosen, sizes = np.concatenate(sets), [len(one) for one in sets]
+
+        def tried(loss: Loss) -> Outcome:
+            constants = [loss.constant(truth[one], rows_of(weights, one)) for one in sets]
+            outputs = np.repeat(constants, sizes)
+            return self.outcome(truth[chosen], outputs, rows_of(weights, chosen))
+
         losses: list[Loss] = [Squared(), Quantile(0.5)]
         if truth.min() >= 0:
             losses.append(SquaredLog())
         losses += [Quantile(percent / 100) for percent in (1, 2, *range(5, 100, 5), 98, 99)]
-
-        def tried(loss: Loss) -> Outcome:
-            return self.outcome(truth, np.full(len(truth), loss.constant(truth, weights)), weights)
-
         return replace(self, loss=self._best(self.metric, losses, tried))
 
 

@@ -1,7 +1,7 @@
 """What follows a blend. Each is fitted on out-of-fold predictions."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,6 +27,10 @@ class Adjustment(ABC):
         """Where a threshold that the user fixed lies among the adjusted outputs."""
         return threshold
 
+    @abstractmethod
+    def widened(self, classes: int, floor: float | None) -> "Adjustment":
+        """For a fit on further rows, which may add classes or go below the target's floor."""
+
 
 @dataclass(frozen=True)
 class QuantileShift(Adjustment):
@@ -38,6 +42,9 @@ class QuantileShift(Adjustment):
     def __call__(self, outputs: Array) -> Array:
         shifted = outputs + self.shift
         return shifted if self.floor is None else np.maximum(shifted, self.floor)
+
+    def widened(self, classes: int, floor: float | None) -> Adjustment:
+        return replace(self, floor=floor)
 
 
 def class_scores(probabilities: Array, smoothing: float) -> Array:
@@ -68,6 +75,11 @@ class Calibration(Adjustment):
         if len(self.offsets) > 2:
             return softmax(self.offsets)
         return float(self(np.array([[1 - threshold, threshold]]))[0, 1])
+
+    def widened(self, classes: int, floor: float | None) -> Adjustment:
+        """A class that no training row had is taken to be like the least favoured one."""
+        new = np.full(classes - len(self.offsets), self.offsets.min())
+        return replace(self, offsets=np.append(self.offsets, new))
 
 
 ADJUSTMENTS: list[type[Adjustment]] = [

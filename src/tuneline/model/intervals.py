@@ -1,7 +1,7 @@
 """Conformal prediction intervals: quantiles of out-of-fold errors, times each row's spread."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 
 import numpy as np
@@ -73,6 +73,10 @@ class Intervals:
     floor: float | None
     # Beyond this, the largest errors seen say too little of the largest to come.
     highest_level: float
+
+    def without_floor(self) -> "Intervals":
+        bands = [replace(band, starts_at_zero=False) for band in self.bands]
+        return replace(self, bands=bands, floor=None)
 
     def check(self, level: object) -> None:
         if not isinstance(level, Real) or not 0 < float(level) < 1:

@@ -26,6 +26,7 @@ from tuneline.project.stages.summary import summary
 from tuneline.project.yaml_edit import YamlFile
 from tuneline.reporting.locks import locked_stages
 from tuneline.reporting.revisions import WORKSPACE, Revision
+from tuneline.workflow.objectives import scores_numbers
 from tuneline.workflow.settings import Settings
 
 DATA_FOLDER = Path("data")
@@ -133,6 +134,10 @@ def _checked(data: Path, sections: dict[str, dict[str, Any]]) -> tuple[Params, P
     """Run every check of the prepare stage."""
     try:
         params = validate_params(sections | {"data": {"path": str(data), **sections["data"]}})
+        if params.data.task == "auto" and scores_numbers(params.objective):
+            # Counts and ratings would otherwise be read as classes.
+            data_params = params.data.model_copy(update={"task": "regression"})
+            params = params.model_copy(update={"data": data_params})
         settings = Settings.of(params)
         prepared = prepare_table(params.data, params.split)
         check_objective_fits(settings, prepared)

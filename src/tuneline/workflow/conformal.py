@@ -84,8 +84,7 @@ def intervals_for(rows: Dataset, validated: Validated, predictions: Array) -> In
         if not held.all():
             scores[held] /= spread_of(factors_from(~held), features[held], predictions[held])
 
-    floor = 0.0 if rows.target.min() >= 0 else None
-    edges = _edges(predictions, weights, groups)
+    floor, edges = rows.floor, _edges(predictions, weights, groups)
     places = np.searchsorted(edges, predictions)
     masks = [places == band for band in range(len(edges) + 1)]
     bands = [_band(scores[one], weights[one], truth[one] == floor) for one in masks]

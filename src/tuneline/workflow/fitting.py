@@ -1,5 +1,6 @@
 """Fitting and cross-validating fixed hyperparameters: what every stage and the estimators share."""
 
+import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
@@ -20,7 +21,7 @@ from tuneline.metrics.outcomes import Classified
 from tuneline.model.adjustments import Adjustment
 from tuneline.model.blend_spec import BlendSpec
 from tuneline.model.model import Member, Model
-from tuneline.workflow.adjusting import adjustments_for, fixed_threshold
+from tuneline.workflow.adjusting import adjustments_for, carried_over, fixed_threshold
 from tuneline.workflow.background import background_for
 from tuneline.workflow.conformal import intervals_for
 
@@ -44,6 +45,17 @@ def _shortfall(objective: Objective, out_of_fold: OutOfFold | None) -> Iterator[
             f"No threshold reaches {rule.name} {rule.number:g} out of fold. "
             f"The nearest gives {number(reached)}, and is used."
         )
+
+
+def _ignored_costs(objective: Objective) -> Iterator[str]:
+    false_positive, false_negative = objective.terms.costs
+    if objective.metric.name == "cost" and not objective.rule.name:
+        balance = false_positive / (false_positive + false_negative)
+        if not math.isclose(balance, objective.rule.number, rel_tol=0.1):
+            yield (
+                f"The threshold is fixed at {objective.rule.number:g}, and these costs balance "
+                f"near {balance:.2g}. For the cheapest decisions, set objective.threshold: cost."
+            )
 
 
 class BlendJobs:
@@ -116,7 +128,8 @@ class BlendJobs:
         members = self.members()
         model = Model(rows.schema, self._spec, members, threshold, rows.fingerprint, adjustments)
         model = self._workers.texts.added_to(model)
-        return FittedModel(model, out_of_fold, list(_shortfall(self._objective, out_of_fold)))
+        notes = [*_shortfall(self._objective, out_of_fold), *_ignored_costs(self._objective)]
+        return FittedModel(model, out_of_fold, notes)
 
 
 def fit(
@@ -140,6 +153,7 @@ def fit(
 def refit(workers: Workers, families: Families, model: Model, objective: Objective) -> Model:
     """The same blend on the workers' rows. What was chosen out of fold stays as it is."""
     rows, jobs = workers.rows, BlendJobs(workers, families, model.spec, objective, validate=False)
+    model = carried_over(model, rows, objective)
     model = replace(model, schema=rows.schema, background=background_for(workers.texts.scored()))
     model = replace(model, members=jobs.members(), trained_on=rows.fingerprint)
     return workers.texts.added_to(model)

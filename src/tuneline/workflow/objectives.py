@@ -9,7 +9,9 @@ import numpy as np
 from tuneline import user_code
 from tuneline.arrays import Array, rows_of, spread
 from tuneline.data.dataset import Dataset
-from tuneline.errors import choices, counted
+from tuneline.data.leaks.columns import shuffled, with_texts_as_labels
+from tuneline.data.leaks.quick_model import SAMPLE_ROWS, QuickModel, folds_by
+from tuneline.errors import choices, counted, listed
 from tuneline.metrics.objective import Classification, Objective, Regression, Terms
 from tuneline.metrics.outcomes import Classified, Regressed
 from tuneline.metrics.own_metric import own_metric
@@ -18,8 +20,10 @@ from tuneline.metrics.thresholds import ThresholdRule
 from tuneline.params import ObjectiveParams, bad_param, checking
 
 NEVER_NEGATIVE = ("rmsle", "poisson")
-# Enough to learn which way the user's own metric runs, and which constant it likes.
+# Enough to learn which way the user's own metric runs.
 PROBED_ROWS = 20_000
+# Enough to tell a quantile of 0.95 from one of 0.98.
+ALIKE_ROWS = 50
 Function = Callable[..., Any]
 
 
@@ -28,6 +32,13 @@ def _is_own(name: str) -> bool:
 
 
 def _check_name(name: str, allowed: list[str], task: str) -> None:
+    if name in METRICS and name not in allowed:
+        other = "regression" if task == "classification" else "classification"
+        raise bad_param(
+            "objective.metric",
+            f"{name!r} is not a {task} metric. If the target is for {other}, set "
+            f"data.task: {other}. Or else choose from {listed(['auto', *allowed], len(METRICS))}.",
+        )
     if name not in ["auto", *allowed] and not _is_own(name):
         advice = f"{choices(name, ['auto', *allowed])} Or name a function in estimators/."
         raise bad_param("objective.metric", f"{name!r} is not a {task} metric. {advice}")
@@ -42,6 +53,12 @@ def check_objective(params: ObjectiveParams) -> None:
     """All that can be checked before the task is known."""
     _check_name(params.metric, list(METRICS), "known")
     _rule(params)
+    if not params.costs.false_positive and not params.costs.false_negative:
+        raise bad_param("objective.costs", "with both at 0, every model is as good. Raise one.")
+
+
+def scores_numbers(params: ObjectiveParams) -> bool:
+    return params.metric in metrics_for(Regressed)
 
 
 def _probes(truth: Array, classes: int) -> tuple[Array, Array]:
@@ -53,6 +70,16 @@ def _probes(truth: Array, classes: int) -> tuple[Array, Array]:
     return good, np.random.default_rng(0).permutation(good)
 
 
+def _alike_rows(rows: Dataset) -> list[Array]:
+    """Sets of rows that a quick model predicts alike, so that what varies within one is noise."""
+    rows = with_texts_as_labels(rows)
+    sample = shuffled(np.arange(len(rows.target)), SAMPLE_ROWS)
+    ranks = np.unique(rows.target, return_inverse=True)[1]
+    model = QuickModel(rows, (ranks / len(ranks))[:, None], sample)
+    order = np.argsort(model.predict(folds_by(sample))[:, 0], kind="stable")
+    return np.array_split(sample[order], max(1, len(sample) // ALIKE_ROWS))
+
+
 def _with_own_metric(usual: Objective, path: str, function: Function, rows: Dataset) -> Objective:
     name = path.replace(":", ".").rpartition(".")[2]
     if name in [*METRICS, "tp", "fp", "tn", "fn"]:
@@ -62,7 +89,9 @@ def _with_own_metric(usual: Objective, path: str, function: Function, rows: Data
     good, poor = (usual.outcome(truth, one, weights) for one in _probes(truth, usual.loss.classes))
     terms = replace(usual.terms, code=user_code.function_digest(path))
     objective = replace(usual, metric=own_metric(function, name, good, poor), terms=terms)
-    return objective.suited_to(truth, weights) if isinstance(objective, Regression) else objective
+    if isinstance(objective, Regression):
+        return objective.suited_to(rows.target, rows.weights, _alike_rows(rows))
+    return objective
 
 
 def _usual(name: str, params: ObjectiveParams, rows: Dataset) -> Objective:

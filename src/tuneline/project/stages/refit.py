@@ -7,6 +7,7 @@ from tuneline.data.dataset import Dataset, load_rows
 from tuneline.model.saved import save_model
 from tuneline.project.stages.inputs import project_workers, read_model, read_settings
 from tuneline.workflow.fitting import refit
+from tuneline.workflow.objectives import check_target
 
 
 def run() -> None:
@@ -15,6 +16,7 @@ def run() -> None:
     name, objective = settings.params.refit.model, settings.objective(training)
     chosen = read_model(name, settings, training)
     rows = training.followed_by(load_rows(layout.REMAINING_ROWS, Dataset))
+    check_target(objective, rows.target)
 
     with project_workers(rows, settings.families_of([chosen.spec])) as workers:
         final = refit(workers, settings.families, chosen, objective)
