@@ -170,7 +170,20 @@ stages:
     - src/tuneline/console.py
     - src/tuneline/cores.py
     - src/tuneline/data/__init__.py
+    - src/tuneline/data/cells.py
     - src/tuneline/data/dataset.py
+    - src/tuneline/data/leaks/__init__.py
+    - src/tuneline/data/leaks/checks.py
+    - src/tuneline/data/leaks/clocks.py
+    - src/tuneline/data/leaks/columns.py
+    - src/tuneline/data/leaks/consequences.py
+    - src/tuneline/data/leaks/entities.py
+    - src/tuneline/data/leaks/forest.py
+    - src/tuneline/data/leaks/formulas.py
+    - src/tuneline/data/leaks/markers.py
+    - src/tuneline/data/leaks/questions.py
+    - src/tuneline/data/leaks/quick_model.py
+    - src/tuneline/data/leaks/restating.py
     - src/tuneline/data/schema.py
     - src/tuneline/data/tokens.py
     - src/tuneline/data/typical.py
@@ -280,7 +293,20 @@ stages:
     - src/tuneline/console.py
     - src/tuneline/cores.py
     - src/tuneline/data/__init__.py
+    - src/tuneline/data/cells.py
     - src/tuneline/data/dataset.py
+    - src/tuneline/data/leaks/__init__.py
+    - src/tuneline/data/leaks/checks.py
+    - src/tuneline/data/leaks/clocks.py
+    - src/tuneline/data/leaks/columns.py
+    - src/tuneline/data/leaks/consequences.py
+    - src/tuneline/data/leaks/entities.py
+    - src/tuneline/data/leaks/forest.py
+    - src/tuneline/data/leaks/formulas.py
+    - src/tuneline/data/leaks/markers.py
+    - src/tuneline/data/leaks/questions.py
+    - src/tuneline/data/leaks/quick_model.py
+    - src/tuneline/data/leaks/restating.py
     - src/tuneline/data/schema.py
     - src/tuneline/data/tokens.py
     - src/tuneline/data/typical.py
@@ -409,7 +435,20 @@ stages:
     - src/tuneline/console.py
     - src/tuneline/cores.py
     - src/tuneline/data/__init__.py
+    - src/tuneline/data/cells.py
     - src/tuneline/data/dataset.py
+    - src/tuneline/data/leaks/__init__.py
+    - src/tuneline/data/leaks/checks.py
+    - src/tuneline/data/leaks/clocks.py
+    - src/tuneline/data/leaks/columns.py
+    - src/tuneline/data/leaks/consequences.py
+    - src/tuneline/data/leaks/entities.py
+    - src/tuneline/data/leaks/forest.py
+    - src/tuneline/data/leaks/formulas.py
+    - src/tuneline/data/leaks/markers.py
+    - src/tuneline/data/leaks/questions.py
+    - src/tuneline/data/leaks/quick_model.py
+    - src/tuneline/data/leaks/restating.py
     - src/tuneline/data/schema.py
     - src/tuneline/data/tokens.py
     - src/tuneline/data/typical.py
@@ -591,7 +630,20 @@ stages:
     - src/tuneline/console.py
     - src/tuneline/cores.py
     - src/tuneline/data/__init__.py
+    - src/tuneline/data/cells.py
     - src/tuneline/data/dataset.py
+    - src/tuneline/data/leaks/__init__.py
+    - src/tuneline/data/leaks/checks.py
+    - src/tuneline/data/leaks/clocks.py
+    - src/tuneline/data/leaks/columns.py
+    - src/tuneline/data/leaks/consequences.py
+    - src/tuneline/data/leaks/entities.py
+    - src/tuneline/data/leaks/forest.py
+    - src/tuneline/data/leaks/formulas.py
+    - src/tuneline/data/leaks/markers.py
+    - src/tuneline/data/leaks/questions.py
+    - src/tuneline/data/leaks/quick_model.py
+    - src/tuneline/data/leaks/restating.py
     - src/tuneline/data/schema.py
     - src/tuneline/data/tokens.py
     - src/tuneline/data/typical.py
