@@ -39,6 +39,7 @@ stages:
     - src/tuneline/data/leaks/questions.py
     - src/tuneline/data/leaks/quick_model.py
     - src/tuneline/data/leaks/restating.py
+    - src/tuneline/data/leaks/texts.py
     - src/tuneline/data/near_copies.py
     - src/tuneline/data/non_data.py
     - src/tuneline/data/number_format.py
@@ -184,6 +185,7 @@ stages:
     - src/tuneline/data/leaks/questions.py
     - src/tuneline/data/leaks/quick_model.py
     - src/tuneline/data/leaks/restating.py
+    - src/tuneline/data/leaks/texts.py
     - src/tuneline/data/schema.py
     - src/tuneline/data/tokens.py
     - src/tuneline/data/typical.py
@@ -307,6 +309,7 @@ stages:
     - src/tuneline/data/leaks/questions.py
     - src/tuneline/data/leaks/quick_model.py
     - src/tuneline/data/leaks/restating.py
+    - src/tuneline/data/leaks/texts.py
     - src/tuneline/data/schema.py
     - src/tuneline/data/tokens.py
     - src/tuneline/data/typical.py
@@ -449,6 +452,7 @@ stages:
     - src/tuneline/data/leaks/questions.py
     - src/tuneline/data/leaks/quick_model.py
     - src/tuneline/data/leaks/restating.py
+    - src/tuneline/data/leaks/texts.py
     - src/tuneline/data/schema.py
     - src/tuneline/data/tokens.py
     - src/tuneline/data/typical.py
@@ -644,6 +648,7 @@ stages:
     - src/tuneline/data/leaks/questions.py
     - src/tuneline/data/leaks/quick_model.py
     - src/tuneline/data/leaks/restating.py
+    - src/tuneline/data/leaks/texts.py
     - src/tuneline/data/schema.py
     - src/tuneline/data/tokens.py
     - src/tuneline/data/typical.py

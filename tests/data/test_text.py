@@ -112,6 +112,22 @@ def test_words_are_learnt_beside_a_column_that_explains_far_more():
     assert effects.sum(axis=1).to_numpy() == pytest.approx(predictions)
 
 
+@pytest.mark.parametrize(
+    ("task", "said"),
+    [
+        ("binary", {"yes": ["cancelled", "left", "moved"], "no": [""]}),
+        ("many", {"low": ["low"], "mid": ["mid"], "high": ["high"]}),
+    ],
+)
+def test_a_text_whose_words_name_the_class_is_asked_about(tmp_path, task, said):
+    frame = made_up(task, 500)
+    endings = [said[label][row % len(said[label])] for row, label in enumerate(frame.y)]
+    frame["note"] = reviews(500)[0] + " " + endings
+    with pytest.raises(tuneline.TunelineError, match="'note' restates the target"):
+        prepared(tmp_path, frame)
+    assert prepared(tmp_path, frame, keep=["note"]).training.schema.text_slices()
+
+
 def test_a_row_is_scored_by_a_fit_that_saw_neither_it_nor_its_group():
     cells, groups = reviews(150)[0].repeat(4), np.arange(150, dtype=np.uint64).repeat(4)
     target = noise(150).repeat(4)

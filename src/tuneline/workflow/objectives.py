@@ -9,8 +9,9 @@ import numpy as np
 from tuneline import user_code
 from tuneline.arrays import Array, rows_of, spread
 from tuneline.data.dataset import Dataset
-from tuneline.data.leaks.columns import shuffled, with_texts_as_labels
+from tuneline.data.leaks.columns import shuffled
 from tuneline.data.leaks.quick_model import SAMPLE_ROWS, QuickModel, folds_by
+from tuneline.data.leaks.texts import with_texts_as_labels
 from tuneline.errors import choices, counted, listed
 from tuneline.metrics.objective import Classification, Objective, Regression, Terms
 from tuneline.metrics.outcomes import Classified, Regressed

@@ -9,13 +9,7 @@ import pandas as pd
 from tuneline.arrays import Array
 from tuneline.data.dataset import Dataset
 from tuneline.data.leaks.clocks import fall_on_later_rows, find_clocks, fits_groups
-from tuneline.data.leaks.columns import (
-    ColumnValues,
-    UnusedColumn,
-    feature_columns,
-    unused_columns,
-    with_texts_as_labels,
-)
+from tuneline.data.leaks.columns import ColumnValues, UnusedColumn, feature_columns, unused_columns
 from tuneline.data.leaks.consequences import confirmed_leaks, find_suspects
 from tuneline.data.leaks.entities import Entity, fall_on_new_entities, find_entities
 from tuneline.data.leaks.questions import (
@@ -26,6 +20,7 @@ from tuneline.data.leaks.questions import (
     split_question,
 )
 from tuneline.data.leaks.quick_model import target_outputs
+from tuneline.data.leaks.texts import with_texts_as_labels
 from tuneline.params import SplitParams
 
 # On fewer rows, two scores differ too much by chance to compare splits.

@@ -10,8 +10,6 @@ import pandas as pd
 from tuneline.arrays import Array
 from tuneline.data.cells import GAP_WORDS
 from tuneline.data.dataset import Dataset
-from tuneline.data.schema import Column
-from tuneline.data.tokens import text_keys_of, token_codes
 from tuneline.hashing import scramble
 
 # The variance of group sizes equals their mean when rows fall into groups by chance.
@@ -71,24 +69,6 @@ class ColumnValues:
     def has_planned_sizes(self) -> bool:
         """Whether the values recur more evenly than chance would have it, as in a panel."""
         return bool(self.sizes.var() < PLANNED_DISPERSION * (self.sizes.mean() - 1))
-
-
-def with_texts_as_labels(rows: Dataset) -> Dataset:
-    """A text is checked as a category is: by whether it is written, and by which rows share it."""
-    if not rows.schema.text_slices():
-        return rows
-    columns, parts, slices = [], [], rows.schema.feature_slices()
-    for column in rows.schema.columns:
-        part = rows.features[:, slices[column.name]]
-        if column.kind == "text":
-            written, keys = text_keys_of(*token_codes(part))
-            codes, distinct = pd.factorize(keys)
-            part = np.full((len(part), 1), np.nan, np.float32)
-            part[written, 0] = codes
-            column = Column(column.name, "category", list(map(str, range(len(distinct) or 1))))
-        columns.append(column)
-        parts.append(part)
-    return replace(rows, schema=replace(rows.schema, columns=columns), features=np.hstack(parts))
 
 
 def feature_columns(rows: Dataset) -> list[ColumnValues]:
