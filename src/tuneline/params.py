@@ -99,7 +99,7 @@ class TrainParams(Section):
 
 
 class TuneParams(Section):
-    models: Names = Field(default=["boosting", "forest", "mlp", "linear"], min_length=1)
+    models: Names = Field(default=["boosting", "forest", "mlp", "kernel", "linear"], min_length=1)
     method: str = "genetic"
     trials: int = Field(default=16, ge=1, le=100_000)
     in_flight: int = Field(default=4, ge=1, le=10_000)

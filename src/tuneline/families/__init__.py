@@ -3,6 +3,7 @@
 from tuneline.families.boosting import Boosting
 from tuneline.families.family import Family
 from tuneline.families.forest import Forest
+from tuneline.families.kernel import Kernel
 from tuneline.families.linear import Linear
 from tuneline.families.mlp import Mlp
 
@@ -12,6 +13,7 @@ FAMILIES: dict[str, Family] = {
         Boosting(),
         Forest(),
         Mlp(),
+        Kernel(),
         Linear(),
     )
 }

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from types import MappingProxyType
 
 import numpy as np
@@ -16,10 +17,10 @@ from tuneline.families.family import (
     Family,
     Tunable,
 )
-from tuneline.families.perceptron import Layers, epochs
-from tuneline.families.space import Dimension, Hyperparameters, Range, bounds, nearest
+from tuneline.families.perceptron import Perceptron, Weights
+from tuneline.families.space import Choice, Dimension, Hyperparameters, Range, bounds, nearest
 from tuneline.metrics.information import Link
-from tuneline.model.learners.networks import Networks
+from tuneline.model.learners.networks import Networks, Waves
 from tuneline.model.transforms.transform import EncodingSpec
 
 # Averaged networks overfit later than one does.
@@ -28,10 +29,13 @@ EXTRA_EPOCHS = 1.2
 ENOUGH_EPOCHS, ENOUGH_ROWS_SEEN = 24, 1_500_000
 
 
-def _learner(networks: Sequence[Layers], link: Link) -> Networks:
-    layers = list(zip(*networks, strict=True))
-    weights = [np.stack([weights for weights, _ in layer]) for layer in layers]
-    return Networks(weights, [np.stack([biases for _, biases in layer]) for layer in layers], link)
+def _learner(networks: Sequence[Weights], columns: Array, link: Link) -> Networks:
+    layers = list(zip(*(one.layers for one in networks), strict=True))
+    weights, biases = ([np.stack([one[part] for one in layer]) for layer in layers] for part in (0, 1))
+    weights[0] *= np.stack([one.scales for one in networks])[:, :, None]
+    frequencies = np.stack([one.frequencies for one in networks])
+    waves = Waves(columns, frequencies, np.stack([one.phases for one in networks]))
+    return Networks(weights, biases, link, waves if len(columns) else None)
 
 
 class Mlp(Family):
@@ -44,7 +48,7 @@ class Mlp(Family):
     tunables = MappingProxyType(
         {
             "learning_rate": Tunable(
-                0.001, Range(1e-9, 10), Range(0.001, 0.03, True), "Adam's step size"
+                0.001, Range(1e-9, 10), Range(0.002, 0.02, True), "Adam's step size"
             ),
             "epochs": Tunable(
                 30,
@@ -56,9 +60,16 @@ class Mlp(Family):
                 2, Range(1, 20, integer=True), Range(1, 3, integer=True), "hidden layers"
             ),
             "units": Tunable(
-                64, Range(1, 10_000, integer=True), Range(16, 128, True, True), "width of each"
+                64, Range(1, 10_000, integer=True), Range(32, 128, True, True), "width of each"
             ),
-            "alpha": Tunable(1.0, Range(0, 1e9), Range(0.01, 100.0, True), "L2 penalty"),
+            "alpha": Tunable(1.0, Range(0, 1e9), Range(0.01, 20.0, True), "L2 penalty"),
+            "dropout": Tunable(0.0, Range(0, 0.9), Range(0.0, 0.3), "share of the units left out"),
+            "waves": Tunable(
+                0, Range(0, 64, integer=True), Choice((0, 3, 6)), "also cosines of each number"
+            ),
+            "frequency": Tunable(
+                1.0, Range(1e-3, 1000), Range(0.5, 4.0, True), "how fast the waves turn at first"
+            ),
             "ramps": RAMPS,
             "networks": Tunable(
                 1,
@@ -74,21 +85,20 @@ class Mlp(Family):
 
     def encoding(self, values: Hyperparameters) -> EncodingSpec:
         return EncodingSpec(
-            most_levels=32, squash=True, ramps=values["ramps"], derived=values["derived"]
+            most_levels=32, squash=True, compress=True, ramps=values["ramps"], derived=values["derived"]
         )
 
     def _networks(
         self, examples: Examples, values: Hyperparameters, seed: int, steps: Sequence[int]
-    ) -> Iterator[Sequence[Layers]]:
-        members = [epochs(examples, values, [seed, number]) for number in range(values["networks"])]
-        for epoch in range(1, steps[-1] + 1):
-            networks = [next(member) for member in members]
+    ) -> Iterator[Networks]:
+        members = [Perceptron(examples, values, [seed, one]) for one in range(values["networks"])]
+        epochs = zip(*(member.epochs() for member in members), strict=True)
+        for epoch, weights in enumerate(islice(epochs, steps[-1]), 1):
             if epoch in steps:
-                yield networks
+                yield _learner(weights, members[0].columns, examples.loss.link)
 
     def fit(self, examples: Examples, values: Hyperparameters, seed: int, threads: int) -> Networks:
-        networks = next(self._networks(examples, values, seed, [values["epochs"]]))
-        return _learner(networks, examples.loss.link)
+        return next(self._networks(examples, values, seed, [values["epochs"]]))
 
     def staged(
         self,
@@ -98,8 +108,7 @@ class Mlp(Family):
         inputs: Array,
         steps: Sequence[int],
     ) -> Iterator[Array]:
-        for networks in self._networks(examples, values, seed, steps):
-            yield _learner(networks, examples.loss.link)(inputs)
+        return (networks(inputs) for networks in self._networks(examples, values, seed, steps))
 
     def search_params(
         self, values: Hyperparameters, space: Mapping[str, Dimension], rows: int

@@ -19,6 +19,7 @@ from tuneline.model.intervals import Band, Factor, Intervals
 from tuneline.model.learners import LEARNERS
 from tuneline.model.learners.forest_trees import Shares, Votes
 from tuneline.model.learners.linear import LinearStart
+from tuneline.model.learners.networks import Waves
 from tuneline.model.model import Background, Member, Model
 from tuneline.model.terms import Vocabulary
 from tuneline.model.text_scores import TextScorer
@@ -28,7 +29,7 @@ FORMAT = 3
 # All that loading may build. Their names and fields are the format.
 PARTS: list[type] = [
     *(BlendSpec, MemberSpec, Member, Encoder, ClassDecoder, NumberDecoder),
-    *(LinearStart, Shares, Votes),
+    *(LinearStart, Shares, Votes, Waves),
     *(Intervals, Band, Factor, Background),
     *(TextScorer, Vocabulary),
     *DERIVED,

@@ -2,6 +2,7 @@
 
 from tuneline.model.learners.boosted_trees import BoostedTrees
 from tuneline.model.learners.forest_trees import ForestTrees
+from tuneline.model.learners.kernel_machine import KernelMachine
 from tuneline.model.learners.learner import Learner
 from tuneline.model.learners.linear import LinearModel
 from tuneline.model.learners.networks import Networks
@@ -12,5 +13,6 @@ LEARNERS: list[type[Learner]] = [
     ForestTrees,
     LinearModel,
     Networks,
+    KernelMachine,
     OwnEstimator,
 ]

@@ -10,6 +10,8 @@ from tuneline.model.transforms.transform import EncodingSpec, FitRows, Learnt, T
 
 STATISTICS_ROWS = 20_000
 MOST_RAMPS = 512
+# In standard deviations.
+LEAST_SCALE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +29,12 @@ def typical_rows(rows: FitRows) -> Array:
     return weighted_spread(len(rows.target), STATISTICS_ROWS, rows.weights)
 
 
-def _statistics(sample: Array, ramps: int) -> Arrays:
+def _compressed(numbers: Array, middle: Array, scale: Array | None) -> Array:
+    """Straight near the middle and logarithmic far from it, so that a long tail leaves room."""
+    return numbers if scale is None else np.arcsinh((numbers - middle) / scale)
+
+
+def _statistics(sample: Array, ramps: int, compress: bool) -> Arrays:
     gappy = np.isnan(sample).any(axis=0)
     sample[0, np.isnan(sample).all(axis=0)] = 0
     ordered, known = np.sort(sample, axis=0), (~np.isnan(sample)).sum(axis=0)
@@ -41,6 +48,12 @@ def _statistics(sample: Array, ramps: int) -> Arrays:
     reach = 10 * np.where(high > low, high - low, highest - lowest)
     floor, ceiling = low - reach, high + reach
     sample = np.clip(np.where(np.isnan(sample), middle, sample), floor, ceiling)
+    scale = None
+    if compress:
+        middle_half = np.diff(quantiles(np.array([0.25, 0.75])), axis=0)[0]
+        # The floor is for a column that mostly has one value.
+        scale = np.maximum(middle_half, np.maximum(LEAST_SCALE * sample.std(axis=0), 1e-30))
+    sample = _compressed(sample, middle, scale)
     deviation = sample.std(axis=0)
     ramps = min(ramps, MOST_RAMPS // max(1, sample.shape[1]))
     knots = quantiles(np.linspace(0, 1, ramps + 1))
@@ -55,6 +68,8 @@ def _statistics(sample: Array, ramps: int) -> Arrays:
         "ramp_start": knots[:-1][rises],
         "ramp_width": np.diff(knots, axis=0)[rises],
     }
+    if scale is not None:
+        statistics["scale"] = scale
     return {name: values.astype(np.float32) for name, values in statistics.items()} | {
         "gappy": np.flatnonzero(gappy),
         "ramp_column": np.nonzero(rises)[1],
@@ -75,13 +90,14 @@ class ScaledNumbers(Transform):
     ramp_column: Array
     ramp_start: Array
     ramp_width: Array
+    scale: Array | None = None
 
     @classmethod
     def fit(cls, rows: FitRows, spec: EncodingSpec) -> Iterator[Learnt]:
         if not spec.native:
             sources = np.flatnonzero(rows.levels == 0)
             sample = rows.features[np.ix_(typical_rows(rows), sources)].astype(np.float64)
-            yield cls(sources, spec.squash, **_statistics(sample, spec.ramps)), None
+            yield cls(sources, spec.squash, **_statistics(sample, spec.ramps, spec.compress)), None
 
     def __call__(self, features: Array) -> Array:
         numbers = features[:, self.sources]
@@ -89,7 +105,7 @@ class ScaledNumbers(Transform):
         filled = np.minimum(
             np.maximum(np.where(gaps, self.middle, numbers), self.floor), self.ceiling
         )
-        scaled = (filled - self.mean) / self.deviation
+        scaled = (_compressed(filled, self.middle, self.scale) - self.mean) / self.deviation
         if self.squash:
             scaled /= np.sqrt(1 + np.square(scaled / 4))
         ramps = (filled[:, self.ramp_column] - self.ramp_start) / self.ramp_width

@@ -23,6 +23,8 @@ class EncodingSpec:
     native: bool = False
     # Pull far values in, as a network needs.
     squash: bool = False
+    # Shorten long tails.
+    compress: bool = False
     # Also cut each number into this many ramps between its quantiles, so that it can bend.
     ramps: int = 0
     scaled_target: bool = True
