@@ -1,6 +1,5 @@
 """Finished fits on disk, one file each, named by everything that decides them."""
 
-import json
 import os
 import platform
 from contextlib import suppress
@@ -52,12 +51,7 @@ class FitCache:
         self._written = 0
 
     def key(self, job: Job) -> str:
-        described = vars(job) | {
-            "family": job.family.identity,
-            "values": repr(sorted(job.values.items())),
-            "loss": repr(job.loss),
-        }
-        return digest(self._context, json.dumps(described))
+        return digest(self._context, job.description)
 
     def get(self, key: str) -> FitResult | None:
         path = self._folder / f"{key}.zip"

@@ -34,6 +34,11 @@ def folds_to_use(rows: Dataset, enough: int = ENOUGH_ROWS) -> list[int]:
     return list(range(len(sizes)))[::-1][:count]
 
 
+def largest_sample(rows: Dataset) -> int | None:
+    """The most rows that a draft trains on, or None for all."""
+    return LARGEST_SAMPLE if len(rows.target) > LARGEST_SAMPLE else None
+
+
 def sample_of(among: Array, most: int | None) -> Array:
     """Samples of rising size hold each other."""
     chosen = np.flatnonzero(among)

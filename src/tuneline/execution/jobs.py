@@ -38,6 +38,12 @@ class Job:
     # The fold's scores of the text columns, which `Workers` adds on the way.
     texts: TextScores | None = field(default=None, compare=False)
 
+    @property
+    def description(self) -> str:
+        """Equal for jobs that give the same result on one table."""
+        settings = self.loss, self.seed, self.fold, self.rows, self.earliest
+        return repr((self.family.identity, sorted(self.values.items()), *settings))
+
 
 @dataclass(frozen=True)
 class FitResult:

@@ -41,6 +41,15 @@ class Curve:
     losses: Array
     predictions: Array
 
+    def ending_at(self, step: int) -> "Curve | None":
+        """That step alone, if its predictions are here."""
+        recent = slice(-len(self.predictions), None)
+        if not (is_asked := self.steps[recent] == step).any():
+            return None
+        return Curve(
+            self.steps[recent][is_asked], self.losses[recent][is_asked], self.predictions[is_asked]
+        )
+
 
 def stop_early(
     staged: Iterator[Array], steps: list[int], loss: Callable[[Array], float], fewest: int

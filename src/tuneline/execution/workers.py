@@ -98,9 +98,16 @@ class Workers(AbstractContextManager["Workers"]):
         self.texts, self._stack = TextFits(rows), ExitStack()
         self._submit: Submit | None = None
         self._unsaved: dict[Future[FitResult], str] = {}
+        self._learnt: dict[str, FitResult] = {}
         self.fitted = self.reused = 0
 
+    def learn(self, job: Job, result: FitResult) -> None:
+        """Take a result that is known from another job."""
+        self._learnt[job.description] = result
+
     def submit(self, job: Job, threads: int = 1) -> Future[FitResult]:
+        if self._learnt and (known := self._learnt.get(job.description)):
+            return _finished(known)
         key = self._cache.key(job) if self._cache else ""
         if self._cache and (cached := self._cache.get(key)):
             self.reused += 1

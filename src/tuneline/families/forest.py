@@ -128,7 +128,7 @@ class Forest(Family):
     grown = averaged = "n_estimators"
     fewest_steps = 16
     settled = ("n_estimators", "sharpness")
-    turns_per_trial = 2
+    turns_per_trial = 3
     packages = ("scikit-learn",)
     libraries = ("scipy.optimize", "sklearn.tree")
     tunables = MappingProxyType(

@@ -36,7 +36,11 @@ class _Ridge:
 
         random = np.random.default_rng(seed)
         rows = random.permutation(len(examples.target))[:MOST_ROWS]
-        inputs, self._target, self._loss = examples.inputs[rows], examples.target[rows], examples.loss
+        inputs, self._target, self._loss = (
+            examples.inputs[rows],
+            examples.target[rows],
+            examples.loss,
+        )
         self._weights = rows_of(examples.weights(values), rows)
         responses = self._target[:, None]
         if examples.classes:

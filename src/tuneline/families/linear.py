@@ -75,7 +75,7 @@ def fit_line(
 class Linear(Family):
     name = "linear"
     depends_on_seed = False
-    turns_per_trial = 2
+    turns_per_trial = 3
     libraries = ("scipy.optimize",)
     tunables = MappingProxyType(
         {

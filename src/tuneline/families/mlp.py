@@ -31,7 +31,9 @@ ENOUGH_EPOCHS, ENOUGH_ROWS_SEEN = 24, 1_500_000
 
 def _learner(networks: Sequence[Weights], columns: Array, link: Link) -> Networks:
     layers = list(zip(*(one.layers for one in networks), strict=True))
-    weights, biases = ([np.stack([one[part] for one in layer]) for layer in layers] for part in (0, 1))
+    weights, biases = (
+        [np.stack([one[part] for one in layer]) for layer in layers] for part in (0, 1)
+    )
     weights[0] *= np.stack([one.scales for one in networks])[:, :, None]
     frequencies = np.stack([one.frequencies for one in networks])
     waves = Waves(columns, frequencies, np.stack([one.phases for one in networks]))
@@ -44,7 +46,7 @@ class Mlp(Family):
     averaged = "networks"
     settled = ("epochs", "networks")
     fewest_steps = 7
-    turns_per_trial = 3
+    turns_per_trial = 2
     tunables = MappingProxyType(
         {
             "learning_rate": Tunable(
@@ -85,7 +87,11 @@ class Mlp(Family):
 
     def encoding(self, values: Hyperparameters) -> EncodingSpec:
         return EncodingSpec(
-            most_levels=32, squash=True, compress=True, ramps=values["ramps"], derived=values["derived"]
+            most_levels=32,
+            squash=True,
+            compress=True,
+            ramps=values["ramps"],
+            derived=values["derived"],
         )
 
     def _networks(

@@ -14,7 +14,8 @@ from tuneline.search.optimisers import OPTIMISERS
 from tuneline.search.optimisers.optimiser import Optimiser
 from tuneline.search.racing import Trial
 
-FIRST_LOOK = 2
+# A family with this share of the blend counts as level with the leader.
+USEFUL_SHARE = 0.1
 # A family one standard error behind the leader misses this many turns.
 TURNS_PER_STANDARD_ERROR = 6
 ASKS_BEFORE_RANDOM = 20
@@ -63,17 +64,21 @@ class Contender:
         return None
 
 
-def most_promising(contenders: Sequence[Contender], leader: Trial | None) -> Contender:
-    """Each family gets a first look. After that, those close to the leader share the trials."""
+def most_promising(
+    contenders: Sequence[Contender], leader: Trial | None, shares: Mapping[str, float]
+) -> Contender:
+    """Each family gets a first look. After that, the trials go to those that lead or blend."""
 
     def handicap(contender: Contender) -> tuple[int, float]:
         behind = 0.0
-        if leader and contender.best:
+        if shares.get(contender.family.name, 0) >= USEFUL_SHARE:
+            pass
+        elif leader and contender.best:
             gap, noise = contender.best.gap_to(leader)
             behind = gap / noise if noise else np.inf if gap else 0.0
         elif leader and contender.first and contender.first.heard:
             behind = np.inf
         turns = contender.tries * contender.family.turns_per_trial
-        return min(contender.tries, FIRST_LOOK), turns + TURNS_PER_STANDARD_ERROR * behind
+        return min(contender.tries, 1), turns + TURNS_PER_STANDARD_ERROR * behind
 
     return min(contenders, key=handicap)

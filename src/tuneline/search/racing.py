@@ -2,13 +2,19 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from tuneline.arrays import Array
 from tuneline.data.dataset import Dataset
-from tuneline.execution.folds import ENOUGH_TO_RANK, LARGEST_SAMPLE, Validated, folds_to_use
+from tuneline.execution.folds import (
+    ENOUGH_TO_RANK,
+    LARGEST_SAMPLE,
+    Validated,
+    folds_to_use,
+    largest_sample,
+)
 from tuneline.execution.jobs import FitResult, watched_loss
 from tuneline.execution.stopping import at_best_step
 from tuneline.families.family import Family
@@ -39,8 +45,8 @@ def rungs_for(rows: Dataset) -> list[Rung]:
     folds = folds_to_use(rows, ENOUGH_TO_RANK)
     if len(rows.target) <= SAMPLE_ABOVE:
         return [Rung(fold) for fold in folds]
-    largest = min(LARGEST_SAMPLE, len(rows.target))
-    return [Rung(folds[0], largest // SAMPLE_GROWTH), *(Rung(fold, largest) for fold in folds)]
+    first = Rung(folds[0], min(LARGEST_SAMPLE, len(rows.target)) // SAMPLE_GROWTH)
+    return [first, *(Rung(fold, largest_sample(rows)) for fold in folds)]
 
 
 @dataclass(frozen=True)
@@ -82,17 +88,6 @@ class Trial:
         standing = self.standings[-1]
         assert standing is not None
         return standing
-
-    def resumed(self) -> "Trial":
-        """A copy of a dropped trial that goes on, with no rival to drop it."""
-        return replace(
-            self,
-            rivals=[],
-            results=dict(self.results),
-            standings=list(self.standings),
-            state="running",
-            heard=False,
-        )
 
     def gap_to(self, other: "Trial") -> tuple[float, float]:
         """How far behind this trial is at its last rung, and the standard error of that."""

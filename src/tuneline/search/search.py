@@ -8,6 +8,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import replace
 
 from tuneline.errors import TunelineError
 from tuneline.execution.jobs import FitResult, Job
@@ -18,15 +19,25 @@ from tuneline.metrics.objective import Objective
 from tuneline.metrics.outcomes import UndefinedError
 from tuneline.search.proposals import Contender, most_promising
 from tuneline.search.racing import Judge, Trial
+from tuneline.search.running_blend import RunningBlend
 
-# The first trials are the most varied, and so the most use to a blend.
-EARLY_TRIALS = 16
+# The first trials are the most varied, and so the most use to a blend. Of the later ones that
+# added to it, the last few are kept, so that a long search's memory levels off.
+EARLY_TRIALS, LATER_TRIALS = 16, 48
+# A trial that trails its rival goes on unless it harms the blend by this many standard errors.
+BLEND_MARGIN = 0.0
 
 
 class Search:
     def __init__(
-        self, workers: Workers, contenders: Sequence[Contender], objective: Objective, seed: int
+        self,
+        workers: Workers,
+        contenders: Sequence[Contender],
+        objective: Objective,
+        seed: int,
+        for_blend: bool,
     ) -> None:
+        """With `for_blend`, a trial is worth what it adds to the others, and else its own score."""
         self._workers, self.objective, self.seed = workers, objective, seed
         self.rows = workers.rows
         self._judge = Judge(self.rows, objective)
@@ -35,6 +46,11 @@ class Search:
         self._running: dict[Future[FitResult], tuple[Trial, int]] = {}
         self.trials: list[Trial] = []
         self.leader: Trial | None = None
+        self._for_blend, self._blend = for_blend, RunningBlend(objective.loss)
+        # Each unheard trial is judged by the blend as it was when the trial was proposed.
+        self._blend_before: dict[Trial, RunningBlend] = {}
+        self._helpful: deque[Trial] = deque(maxlen=LATER_TRIALS)
+        self._kept: list[Trial] = []
 
     def run(self, trials: int, in_flight: int, heard: Callable[[Trial], None]) -> Trial:
         """Search, and return the best trial."""
@@ -61,20 +77,19 @@ class Search:
 
     @property
     def remembered(self) -> list[Trial]:
-        """The trials whose predictions are kept: the early ones, and each family's best."""
+        """The finished trials that a blend may draw on."""
         bests = [one.best for one in self.contenders.values() if one.best]
-        early = [one for one in self.trials[:EARLY_TRIALS] if one.state != "failed"]
-        return list(dict.fromkeys(early + [one for one in bests if one.state == "complete"]))
+        found = dict.fromkeys([*self.trials[:EARLY_TRIALS], *bests, *self._helpful])
+        return [one for one in found if one.heard and one.state == "complete"]
 
-    def finished(self, trials: Sequence[Trial]) -> list[Trial]:
-        """Remembered trials as they would have ended undropped. The search's record stays."""
-        resumed = [trial.resumed() if trial.state == "dropped" else trial for trial in trials]
-        while True:
-            for trial in resumed:
-                self._advance(trial)
-            if all(trial.state != "running" for trial in resumed):
-                return [trial for trial in resumed if trial.state == "complete"]
-            self._collect()
+    def pass_on(self, trial: Trial) -> None:
+        """Tell the workers its predictions at its best step, which the final model asks for."""
+        step, grown = trial.standing.steps, trial.family.grown
+        for rung, result in trial.results.items():
+            if result.curve and (curve := result.curve.ending_at(step)):
+                job = self._job(trial, rung)
+                values = job.values | ({grown: step} if grown else {})
+                self._workers.learn(replace(job, values=values, earliest=None), FitResult(curve))
 
     def _collect(self) -> None:
         for future in wait(self._running, return_when=FIRST_COMPLETED).done:
@@ -85,11 +100,12 @@ class Search:
 
     def _propose(self) -> Trial | None:
         while self._open:
-            contender = most_promising(self._open, self.leader)
+            contender = most_promising(self._open, self.leader, self._blend.family_shares)
             if proposal := contender.propose():
                 number, rivals = len(self.trials) + 1, self._rivals(contender)
                 self.trials.append(Trial(number, contender.family, *proposal, rivals))
                 contender.first = contender.first or self.trials[-1]
+                self._blend_before[self.trials[-1]] = self._blend
                 return self.trials[-1]
             self._open.remove(contender)
         return None
@@ -103,16 +119,17 @@ class Search:
             if trial and not (trial.heard and trial.loss == math.inf)
         ]
 
+    def _job(self, trial: Trial, rung: int) -> Job:
+        family, place = trial.family, self._judge.rungs[rung]
+        space = self.contenders[family.name].dimensions
+        draft = family.search_params(trial.values, space, len(self.rows.target))
+        earliest = earliest_step(family, trial.values, draft, space)
+        seed = self.seed * family.depends_on_seed
+        return Job(family, draft, self.objective.loss, seed, place.fold, place.rows, earliest)
+
     def _submit(self, trial: Trial, rungs: int) -> None:
-        space = self.contenders[trial.family.name].dimensions
-        draft = trial.family.search_params(trial.values, space, len(self.rows.target))
-        earliest = earliest_step(trial.family, trial.values, draft, space)
-        for number in range(trial.submitted, rungs):
-            rung = self._judge.rungs[number]
-            job = Job(
-                trial.family, draft, self.objective.loss, self.seed, rung.fold, rung.rows, earliest
-            )
-            self._running[self._workers.submit(job)] = trial, number
+        for rung in range(trial.submitted, rungs):
+            self._running[self._workers.submit(self._job(trial, rung))] = trial, rung
         trial.submitted = max(trial.submitted, rungs)
 
     def _advance(self, trial: Trial) -> None:
@@ -123,7 +140,7 @@ class Search:
             for rival in trial.rivals if done and trial.submitted == done else []:
                 if len(rival.standings) < done and rival.state == "running":
                     return
-                if self._judge.is_beaten(trial, rival):
+                if self._judge.is_beaten(trial, rival) and not self._may_help(trial):
                     trial.state, trial.beaten_by = "dropped", rival
                     return
             # With no rival nothing can drop it, so all its rungs run at once.
@@ -131,6 +148,10 @@ class Search:
             if done not in trial.results:
                 return
             self._score(trial, done)
+
+    def _may_help(self, trial: Trial) -> bool:
+        effect = self._blend_before[trial].effect(trial)
+        return effect is not None and effect.change < BLEND_MARGIN * effect.standard_error
 
     def _score(self, trial: Trial, rung: int) -> None:
         is_last = rung == len(self._judge.rungs) - 1
@@ -157,14 +178,38 @@ class Search:
             trial.loss = trial.beaten_by.loss + trial.gap_to(trial.beaten_by)[0]
         if trial.loss < (contender.best.loss if contender.best else math.inf):
             contender.best = trial
-        contender.optimiser.tell(trial.point, trial.loss)
         trial.heard = True
-        # Only a family's best can be a later trial's rival, so most other predictions can go.
-        is_early = trial.number <= EARLY_TRIALS
-        if not (is_early and trial.state == "dropped"):
+        del self._blend_before[trial]
+        contender.optimiser.tell(trial.point, self._merit(trial))
+        if self._for_blend and trial.state == "complete":
+            before, self._blend = self._blend, self._blend.joined_by(trial)
+            if self._blend is not before and trial.number > EARLY_TRIALS:
+                self._helpful.append(trial)
+        self._kept.append(trial)
+        self._forget()
+
+    def _merit(self, trial: Trial) -> float:
+        """What the optimiser hears. Lower is better."""
+        if not self._for_blend or trial.state == "failed":
+            return trial.loss
+        return self._blend.loss_with(trial)
+
+    def _forget(self) -> None:
+        """Free the predictions that neither the blend nor a rival of a trial can need."""
+        rivals = [
+            one
+            for contender in self.contenders.values()
+            for one in (contender.best, contender.first)
+        ]
+        needed = {
+            *self.remembered,
+            *rivals,
+            *(one for trial in self._blend_before for one in trial.rivals),
+        }
+        for trial in set(self._kept) - needed:
             trial.results.clear()
-        if not (is_early or trial in (contender.best, contender.first, self.leader)):
             trial.standings.clear()
+        self._kept = [trial for trial in self._kept if trial in needed]
 
     def final_values(self, trial: Trial) -> Hyperparameters:
         """The hyperparameters to ship for a family's best trial, in the order of params.yaml."""

@@ -11,7 +11,7 @@ from tuneline.arrays import Array
 from tuneline.console import number
 from tuneline.cores import usable_cores
 from tuneline.errors import TunelineError
-from tuneline.execution.folds import ENOUGH_TO_RANK, LARGEST_SAMPLE, Validated, folds_to_use
+from tuneline.execution.folds import ENOUGH_TO_RANK, Validated, folds_to_use, largest_sample
 from tuneline.execution.jobs import FitResult, Job
 from tuneline.execution.workers import Workers
 from tuneline.families.family import Families
@@ -102,13 +102,19 @@ class BlendJobs:
     def quick_out_of_fold(self) -> tuple[Validated, Array]:
         """The outputs of drafts of the members, on as few folds as the search uses."""
         rows = self._workers.rows
-        most = LARGEST_SAMPLE if len(rows.target) > LARGEST_SAMPLE else None
         drafts = [
-            replace(job, values=job.family.quick_params(job.values, len(rows.target)), rows=most)
+            replace(
+                job,
+                values=job.family.quick_params(job.values, len(rows.target)),
+                seed=self._spec.seed * job.family.depends_on_seed,
+                rows=largest_sample(rows),
+            )
             for job in self._jobs
         ]
         folds = folds_to_use(rows, ENOUGH_TO_RANK)
-        return Validated.of(rows, folds), self._outputs(self._submitted(drafts, folds))
+        outputs = self._outputs(self._submitted(drafts, folds))
+        # The search's drafts add their trees in other batches, which changes the last digits.
+        return Validated.of(rows, folds), outputs.astype(np.float32).astype(np.float64)
 
     def members(self) -> list[Member]:
         return [one.member for one in self._results(self._whole) if one.member]

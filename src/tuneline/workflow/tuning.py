@@ -15,7 +15,7 @@ from tuneline.families.family import Family
 from tuneline.families.space import Choice, Dimension
 from tuneline.io.files import rounded
 from tuneline.metrics.objective import Objective
-from tuneline.search.blending import blend
+from tuneline.search.blending import blend, usual_members
 from tuneline.search.proposals import Contender
 from tuneline.search.racing import Trial
 from tuneline.search.search import Search
@@ -56,6 +56,10 @@ def searched_families(settings: Settings) -> list[Family]:
     return [settings.families[name] for name in dict.fromkeys(settings.params.tune.models)]
 
 
+def _most_members(settings: Settings, rows: Dataset) -> int:
+    return settings.params.tune.blend or usual_members(rows, settings.params.tune.trials)
+
+
 def search_for(workers: Workers, settings: Settings, objective: Objective) -> Search:
     params, rows = settings.params, workers.rows
     contenders = [
@@ -69,7 +73,9 @@ def search_for(workers: Workers, settings: Settings, objective: Objective) -> Se
         for family in searched_families(settings)
         if family.can_fit(objective.loss)
     ]
-    return Search(workers, contenders, objective, params.seed)
+    # No training loss is known to follow the user's own metric.
+    for_blend = _most_members(settings, rows) > 1 and not objective.terms.code
+    return Search(workers, contenders, objective, params.seed, for_blend)
 
 
 def trial_records(search: Search) -> list[dict[str, Any]]:
@@ -106,7 +112,7 @@ def tune(
     winner = search.run(
         params.trials, params.in_flight, lambda trial: update(trial.number, _status(search))
     )
-    blended = blend(search, winner, params.blend)
+    blended = blend(search, winner, _most_members(settings, workers.rows))
     notes = [
         f"{family.name} is left out of the search: it cannot be fitted for {objective.metric.name}."
         for family in searched_families(settings)
