@@ -38,7 +38,7 @@ COMMENTS = {
     "train.blend": "models to average with; `tuneline adopt` fills this in",
     "tune.method": ", ".join(OPTIMISERS),
     "tune.in_flight": "candidates tried at once; raise it for many cores",
-    "tune.blend": "most trials to average; null: 4, or 1 on a large table",
+    "tune.blend": "most trials to average; null: 5, or fewer on a large table",
     "tune.space": "a range, a list of choices, or one fixed value",
     "evaluate.refits": "refits under other seeds, to measure the noise of retraining",
     "review.guard": "further metrics that `compare --check` protects",

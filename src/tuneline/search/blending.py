@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from tuneline.metrics.objective import Objective
 from tuneline.metrics.outcomes import UndefinedError
 from tuneline.model.blend_spec import BlendSpec, MemberSpec
 from tuneline.search.racing import Trial
+from tuneline.search.repeats import REMEMBERING, recalled, remembering_share
 from tuneline.search.search import Search
 
 # Of a search of `USUAL_TRIALS`. A longer one has more to choose from, and may take more.
@@ -29,6 +31,7 @@ CHEAP_FIT = 150_000
 VOTES_PER_MEMBER = 2
 # A further member must lower the loss by this share.
 PRICE_OF_A_MEMBER = 0.001
+Shares = dict[Trial, float]
 
 
 @dataclass(frozen=True)
@@ -57,9 +60,7 @@ def _loss(objective: Objective, winner: Trial, mean: Array) -> float:
     return watched_loss(objective.loss, pooled.truth, pooled.weights, winner.values)(mean)
 
 
-def _votes(
-    objective: Objective, winner: Trial, trials: Sequence[Trial], most: int
-) -> Counter[Trial]:
+def _voted(objective: Objective, winner: Trial, trials: Sequence[Trial], most: int) -> Shares:
     """Each vote goes to the trial that then gives the best mean. The best count is kept."""
 
     def cost(votes: Counter[Trial], mean: Array) -> float:
@@ -78,15 +79,36 @@ def _votes(
         votes, total = votes + Counter([chosen]), total + chosen.standing.predictions
         if min(costs) < best[0]:
             best = min(costs), votes
-    return best[1]
+    return {trial: count / best[1].total() for trial, count in best[1].items()}
 
 
-def _score(votes: Counter[Trial], objective: Objective) -> float:
-    out_of_fold = next(iter(votes)).standing.out_of_fold
-    pooled, predictions = out_of_fold.pooled, [one.standing.predictions for one in votes]
-    mean = np.average(predictions, axis=0, weights=list(votes.values()))
-    blended = objective.out_of_fold(pooled.truth, mean, pooled.weights, out_of_fold.fold_of_row)
-    return blended.value(objective.metric)
+def _mean(shares: Shares) -> Array:
+    return np.asarray(sum(share * one.standing.predictions for one, share in shares.items()))
+
+
+def _score(shares: Shares, objective: Objective) -> float:
+    out_of_fold = next(iter(shares)).standing.out_of_fold
+    pooled, folds = out_of_fold.pooled, out_of_fold.fold_of_row
+    try:
+        blended = objective.out_of_fold(pooled.truth, _mean(shares), pooled.weights, folds)
+        return blended.value(objective.metric)
+    except UndefinedError:
+        return objective.metric.loss(math.inf)
+
+
+def _with_memory(search: Search, winner: Trial, shares: Shares, of_copies: Array) -> Shares:
+    forest = search.aside("forest", REMEMBERING)
+    if forest.state != "complete":
+        return shares
+    share = remembering_share(
+        partial(_loss, search.objective, winner),
+        _mean(shares),
+        forest.standing.predictions,
+        of_copies[search.validated.positions],
+    )
+    if not share:
+        return shares
+    return {one: own * (1 - share) for one, own in shares.items()} | {forest: share}
 
 
 def _member(search: Search, trial: Trial, share: float) -> MemberSpec:
@@ -105,15 +127,16 @@ def blend(search: Search, winner: Trial, most: int) -> Blend:
         for trial in search.remembered
         if trial is not winner and (trial.family.joins_others or trial.family is winner.family)
     ]
-    votes = _votes(search.objective, winner, others, most)
-    loss = search.objective.metric.loss
-    try:
-        score = _score(votes, search.objective)
-    except UndefinedError:
-        score = loss(math.inf)
-    if loss(score) >= winner.loss:
-        votes, score = Counter([winner]), loss(winner.loss)
-    for trial in votes:
+    objective, loss = search.objective, search.objective.metric.loss
+    of_copies = recalled(search.rows) if most > 1 and "forest" in search.contenders else None
+    shares = _voted(objective, winner, others, most - (of_copies is not None))
+    if loss(_score(shares, objective)) >= winner.loss:
+        shares = {winner: 1.0}
+    if of_copies is not None:
+        shares = _with_memory(search, winner, shares, of_copies)
+    for trial in shares:
         search.pass_on(trial)
-    main, *rest = (_member(search, trial, count / votes.total()) for trial, count in votes.items())
-    return Blend(BlendSpec.of(main.family, main.values, rest, search.seed), score)
+    main, *rest = (_member(search, trial, share) for trial, share in shares.items())
+    return Blend(
+        BlendSpec.of(main.family, main.values, rest, search.seed), _score(shares, objective)
+    )

@@ -41,7 +41,7 @@ class Contender:
         self.optimiser: Optimiser = pkgutil.resolve_name(OPTIMISERS[method])(
             self._space.options, random
         )
-        self._starts = iter([np.array(self._space.point_of(start)) for start in starts])
+        self._starts = iter([self.nearest(start)[0] for start in starts])
         self._tried: set[str] = set()
         self.best: Trial | None = None
         self.first: Trial | None = None
@@ -49,6 +49,10 @@ class Contender:
     @property
     def tries(self) -> int:
         return len(self._tried)
+
+    def nearest(self, values: Hyperparameters) -> tuple[Array, Hyperparameters]:
+        point = np.array(self._space.point_of(self.family.defaults | values))
+        return point, self._space.values_at(point)
 
     def propose(self) -> tuple[Array, Hyperparameters] | None:
         """A point that has not been tried, or None once the space is used up."""

@@ -79,7 +79,7 @@ class RunningBlend:
         if not share:
             return self
         pairs = zip(before, trial.standings, strict=True)
-        predictions = [standing and _mixed(blend, standing, share) for blend, standing in pairs]
+        predictions = [_mixed(blend, one, share) if one else None for blend, one in pairs]
         shares = {name: one * (1 - share) for name, one in self.family_shares.items()}
         shares[trial.family.name] = shares.get(trial.family.name, 0) + share
         return RunningBlend(self.training_loss, predictions, float(losses.mean()), shares)

@@ -41,6 +41,7 @@ class Search:
         self._workers, self.objective, self.seed = workers, objective, seed
         self.rows = workers.rows
         self._judge = Judge(self.rows, objective)
+        self.validated = self._judge.validated[-1]
         self.contenders = {contender.family.name: contender for contender in contenders}
         self._open = list(contenders)
         self._running: dict[Future[FitResult], tuple[Trial, int]] = {}
@@ -81,6 +82,16 @@ class Search:
         bests = [one.best for one in self.contenders.values() if one.best]
         found = dict.fromkeys([*self.trials[:EARLY_TRIALS], *bests, *self._helpful])
         return [one for one in found if one.heard and one.state == "complete"]
+
+    def aside(self, family: str, values: Hyperparameters) -> Trial:
+        """Run the nearest point of the space on every rung, outside the search's record."""
+        contender = self.contenders[family]
+        trial = Trial(0, contender.family, *contender.nearest(values), rivals=[])
+        self._advance(trial)
+        while trial.state == "running":
+            self._collect()
+            self._advance(trial)
+        return trial
 
     def pass_on(self, trial: Trial) -> None:
         """Tell the workers its predictions at its best step, which the final model asks for."""

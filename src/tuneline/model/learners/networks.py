@@ -41,7 +41,7 @@ class Networks(Learner):
         signal = signal.astype(np.float64) @ self.weights[0][network] + self.biases[0][network]
         for weights, biases in zip(self.weights[1:], self.biases[1:], strict=True):
             signal = np.maximum(signal, 0, out=signal) @ weights[network] + biases[network]
-        return signal
+        return np.asarray(signal)
 
     def __call__(self, inputs: Array, threads: int = 1) -> Array:
         chunks = [inputs[at : at + ROWS_AT_ONCE] for at in range(0, len(inputs), ROWS_AT_ONCE)]
