@@ -17,12 +17,13 @@ from sklearn import metrics
 from sklearn.model_selection import train_test_split
 
 from benchmarks.arena_summary import summarise
-from benchmarks.processes import run
+from benchmarks.processes import Cost, environment_of, run
 from benchmarks.records import Records
 
 PEERS = ("flaml", "autogluon")
 PEERS_MULTIPLE = 10
 PREDICTED_ROWS = 100_000
+PREDICTING = ("--model", "tuned", "--output", "out.csv")
 
 
 def write_pair(source: Path, target: str, split: int, folder: Path) -> pd.DataFrame:
@@ -54,28 +55,23 @@ def error(metric: str, truth: pd.Series, path: Path) -> float:
     return metrics.log_loss(truth, probabilities / probabilities.sum(1)[:, None], labels=labels)
 
 
+def _tuneline(python: str, folder: Path, *arguments: str) -> Cost:
+    environment = environment_of(Path(python).parent)
+    return run(python, "-m", "tuneline", *arguments, folder=folder, environment=environment)
+
+
 def _ours(table: pd.Series, folder: Path, python: str, tune: dict, seed: int) -> dict:
     """`prepare` and `tune` with a cold cache, and then `predict` on every test row."""
     task = "regression" if table.metric == "rmse" else "classification"
     data = {"path": "pair", "target": table.target, "task": task}
     (folder / "params.yaml").write_text(json.dumps({"data": data, "tune": tune, "seed": seed}))
-    program = (python, "-m", "tuneline")
-    costs = [run(*program, stage, folder=folder) for stage in ("prepare", "tune")]
-    run(
-        *program,
-        "predict",
-        "pair/test.csv",
-        "--model",
-        "tuned",
-        "--output",
-        "out.csv",
-        folder=folder,
-    )
+    costs = [_tuneline(python, folder, stage) for stage in ("prepare", "tune")]
+    _tuneline(python, folder, "predict", "pair/test.csv", *PREDICTING)
     return {
         "seconds": sum(one.seconds for one in costs),
         "cpu_seconds": sum(one.cpu_seconds for one in costs),
         "model_bytes": (folder / "models/tuned.skops").stat().st_size,
-        "members": 1 + len(json.loads((folder / "metrics/tune.json").read_text())["blend"]),
+        "model": costs[-1].lines[-1][1].strip(),
     }
 
 
@@ -95,8 +91,7 @@ def measure(asked: argparse.Namespace, table: pd.Series, entrant: str, seconds: 
             test.iloc[np.arange(PREDICTED_ROWS) % len(test)].to_csv(
                 folder / "many.csv", index=False
             )
-            command = ("predict", "many.csv", "--model", "tuned", "--output", "out.csv")
-            cost = run(python or sys.executable, "-m", "tuneline", *command, folder=folder)
+            cost = _tuneline(python or sys.executable, folder, "predict", "many.csv", *PREDICTING)
             found["predict_seconds"] = cost.seconds
         return found
 

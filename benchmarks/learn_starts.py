@@ -8,8 +8,8 @@ candidate most lowers the loss of the list's blend, less a price for its time.
 import argparse
 import json
 import time
-from concurrent.futures import ProcessPoolExecutor
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 

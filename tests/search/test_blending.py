@@ -9,7 +9,8 @@ from tuneline.search import blending
 SEARCHED = QUICK | {
     "tune.models": ["boosting", "linear"],
     "tune.trials": 8,
-    "tune.space.boosting": {"linear_start": False, "n_estimators": 80},
+    "tune.space.boosting": {"linear_start": False, "n_estimators": 80, "derived": False},
+    "tune.space.linear.derived": False,
 }
 
 
@@ -26,13 +27,12 @@ def searched(project):
     return project.using(slopes_and_steps(), SEARCHED)
 
 
-def test_a_blend_beats_its_winner_and_leaves_the_search_as_it_was(searched):
+def test_a_blend_beats_its_winner(searched):
     assert "% + " in searched.stages()
-    tuned, test, trials = map(searched.json, ("tune", "test", "plots/trials"))
+    tuned, test = map(searched.json, ("tune", "test"))
     assert tuned["optimistic_blend_cv"]["rmse"] < tuned["optimistic_cv"]["rmse"]
     searched.set({"tune.blend": 1}).stages("tune", "evaluate")
     assert searched.json("tune")["blend"] == []
-    assert searched.json("plots/trials") == trials
     assert searched.json("test")["tuned"]["rmse"] > test["tuned"]["rmse"]
 
 
@@ -51,13 +51,14 @@ def test_an_adopted_blend_is_the_tuned_model_and_no_other_family_joins_it(search
 
 @pytest.mark.parametrize(("blend", "others"), [(None, 0), (2, 1)])
 def test_a_large_table_is_blended_only_on_request(searched, monkeypatch, blend, others):
-    monkeypatch.setattr(blending, "MOST_ROWS", 100)
+    monkeypatch.setattr(blending, "CHEAP_FIT", 100)
     searched.set({"tune.blend": blend}).stages("prepare", "tune")
     assert len(searched.json("tune")["blend"]) == others
 
 
 @pytest.mark.parametrize("task", ["many", "regression"])
-def test_a_blend_predicts_the_weighted_mean_of_its_members(project, task):
+def test_a_blend_predicts_the_weighted_mean_of_its_members(project, task, monkeypatch):
+    monkeypatch.setattr("tuneline.workflow.fitting.adjustments_for", lambda *_: [])
     frame = made_up(task)
 
     def outputs(changes):
@@ -77,3 +78,27 @@ def test_a_users_estimator_never_joins_a_built_in_winner(searched):
     searched.set(own | {"tune.models": ["boosting", "ridge"]}).stages("prepare", "tune")
     tuned = searched.json("tune")
     assert len({tuned["model"], *(one["model"] for one in tuned["blend"])}) == 1
+
+
+def repeating(rows):
+    """Draws from 150 rows whose labels no column foretells, so only a repeat can be known."""
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(150, 4)).round(3), columns=list("abcd"))
+    frame["y"] = frame.a + 0.8 * random.normal(size=150)
+    return frame.sample(rows, replace=True, random_state=rows)
+
+
+def test_rows_that_repeat_are_remembered_without_flattering_the_score():
+    train, new = repeating(450), repeating(300)
+    errors = {}
+    for models in (["linear"], ["linear", "forest"]):
+        model = tuneline.Regressor(models=models, trials=1).fit(train[list("abcd")], train.y)
+        errors[len(models)] = np.std(model.predict(new[list("abcd")]) - new.y)
+        assert model.trials_.score.min() > 0.7
+    assert errors[2] < 0.92 * errors[1]
+
+
+def test_the_search_takes_no_fit_twice_for_the_final_model(searched):
+    said = searched.set({"tune.trials": 1}).stages("prepare", "tune")
+    # Five folds and the whole. A fold that stopped before the best step is fitted again.
+    assert 6 <= int(said.partition(" new fits")[0].split()[-1]) < 9

@@ -8,10 +8,15 @@ import pytest
 
 from tuneline.execution.stopping import Curve, at_best_step, stop_early
 from tuneline.families import FAMILIES
+from tuneline.metrics.objective import Regression, Terms
+from tuneline.metrics.table import METRICS
+from tuneline.search.blending import voted
 from tuneline.search.optimisers.annealing import STEPS_BEFORE_RESTART, Annealing
 from tuneline.search.optimisers.genetic import POPULATION, Genetic
 from tuneline.search.proposals import most_promising
 from tuneline.search.racing import Judge, Standing, Trial
+from tuneline.search.repeats import remembering_share
+from tuneline.search.running_blend import RunningBlend
 
 # Replicates whose jackknife standard error is 1.
 NOISE = np.array([1, -1] * 4) / math.sqrt(7)
@@ -75,8 +80,49 @@ def test_the_next_trial_goes_to_the_family_near_the_leader():
         contender(3, 4),
         contender(9, 0),
     )
-    assert most_promising([far, near], leader) is near
-    assert most_promising([far, near, new], leader) is new
+    assert most_promising([far, near], leader, {}) is near
+    assert most_promising([far, near, new], leader, {}) is new
+    assert most_promising([far, near], leader, {"boosting": 0.3}) is far
+
+
+TRUTH = np.zeros(400)
+ERRORS = np.linalg.qr(np.random.default_rng(0).normal(size=(400, 3)))[0].T * 20
+SQUARED = Regression.of(METRICS["rmse"], Terms())
+
+
+def erring(errors, family="linear"):
+    """A finished trial. The rows of ERRORS are at right angles, each with a mean square of 1."""
+    out_of_fold = SQUARED.out_of_fold(TRUTH, errors, None, np.zeros(400, int))
+    standing = Standing(float(np.sqrt(np.mean(errors**2))), NOISE, 1, {}, out_of_fold)
+    return Trial(1, FAMILIES[family], np.zeros(0), {}, [], standings=[standing])
+
+
+def test_votes_weigh_independent_errors_by_their_inverse_variance():
+    winner, other, twin = erring(ERRORS[0]), erring(ERRORS[1] * 3**0.5), erring(ERRORS[0] * 1.1)
+    assert voted(SQUARED, winner, [twin, other], 2) == {winner: 0.75, other: 0.25}
+    assert voted(SQUARED, winner, [twin], 4) == {winner: 1}
+    assert len(voted(SQUARED, winner, [other, erring(ERRORS[2])], 2)) == 2
+
+
+def test_a_trial_is_worth_what_it_adds_to_the_blend():
+    blend = RunningBlend(SQUARED.loss).joined_by(erring(ERRORS[0]))
+    twin, other = erring(ERRORS[0] * 1.1), erring(ERRORS[1] * 2, "mlp")
+    assert blend.loss_with(twin) == pytest.approx(1.025**2)
+    assert blend.loss_with(other) == pytest.approx(0.75**2 + 0.5**2)
+    assert blend.joined_by(twin) is blend
+    assert blend.joined_by(other).family_shares == pytest.approx({"linear": 0.8, "mlp": 0.2})
+    assert blend.joined_by(other).loss == pytest.approx(0.8)
+    assert (blend.is_helped_by(twin), blend.is_helped_by(other)) == (False, True)
+
+
+def test_remembering_takes_no_share_that_harms_new_rows():
+    def share(forest, of_copies):
+        return remembering_share(lambda one: np.mean(one**2), ERRORS[0], forest, of_copies)
+
+    # At a share of s, the loss on new rows is (1 - s)² + (2s)², which is 1 again at 0.4.
+    assert share(2 * ERRORS[1], TRUTH) == 0.4
+    assert share(1.5 * ERRORS[0], TRUTH) == 0
+    assert share(ERRORS[0], 2 * ERRORS[0]) == 0
 
 
 def test_the_population_keeps_the_best_and_tournaments_favour_them():

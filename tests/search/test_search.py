@@ -42,7 +42,10 @@ def test_a_longer_search_begins_with_the_shorter_and_pays_only_for_the_rest(proj
 
 
 def test_a_small_space_is_used_up_without_repeats(project):
-    space = {"tune.space.linear": {"alpha": [1, 10], "ramps": [0, 4]}, "tune.trials": 50}
+    space = {
+        "tune.space.linear": {"alpha": [1, 10], "ramps": [0, 4], "derived": False},
+        "tune.trials": 50,
+    }
     project.using(made_up(), space).stages("prepare", "tune")
     assert len(trials(project)) == 4
 
@@ -84,11 +87,11 @@ def test_a_large_table_races_on_samples(project, monkeypatch):
 
 
 def test_fixed_rounds_are_scored_as_they_would_ship(project):
-    space = {"n_estimators": 1500, "learning_rate": 0.25, "num_leaves": 30, "extra_trees": False}
+    space = {"n_estimators": 400, "learning_rate": 0.25, "num_leaves": 30, "extra_trees": False}
     changes = {"tune.models": ["boosting"], "tune.space.boosting": space, "tune.trials": 1}
-    project.using(made_up(), changes).stages("prepare", "tune", "adopt", "train")
-    shipped = project.json("train")["cv"]["log_loss"]
-    assert project.json("tune")["optimistic_cv"]["log_loss"] == pytest.approx(shipped, rel=0.15)
+    project.using(made_up("regression"), changes).stages("prepare", "tune", "adopt", "train")
+    shipped = project.json("train")["cv"]["rmse"]
+    assert project.json("tune")["optimistic_cv"]["rmse"] == pytest.approx(shipped, rel=0.02)
 
 
 def test_folds_of_one_row_are_searched(project):

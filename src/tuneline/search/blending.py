@@ -60,7 +60,7 @@ def _loss(objective: Objective, winner: Trial, mean: Array) -> float:
     return watched_loss(objective.loss, pooled.truth, pooled.weights, winner.values)(mean)
 
 
-def _voted(objective: Objective, winner: Trial, trials: Sequence[Trial], most: int) -> Shares:
+def voted(objective: Objective, winner: Trial, trials: Sequence[Trial], most: int) -> Shares:
     """Each vote goes to the trial that then gives the best mean. The best count is kept."""
 
     def cost(votes: Counter[Trial], mean: Array) -> float:
@@ -129,7 +129,7 @@ def blend(search: Search, winner: Trial, most: int) -> Blend:
     ]
     objective, loss = search.objective, search.objective.metric.loss
     of_copies = recalled(search.rows) if most > 1 and "forest" in search.contenders else None
-    shares = _voted(objective, winner, others, most - (of_copies is not None))
+    shares = voted(objective, winner, others, most - (of_copies is not None))
     if loss(_score(shares, objective)) >= winner.loss:
         shares = {winner: 1.0}
     if of_copies is not None:

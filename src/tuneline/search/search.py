@@ -24,8 +24,6 @@ from tuneline.search.running_blend import RunningBlend
 # The first trials are the most varied, and so the most use to a blend. Of the later ones that
 # added to it, the last few are kept, so that a long search's memory levels off.
 EARLY_TRIALS, LATER_TRIALS = 16, 48
-# A trial that trails its rival goes on unless it harms the blend by this many standard errors.
-BLEND_MARGIN = 0.0
 
 
 class Search:
@@ -151,7 +149,9 @@ class Search:
             for rival in trial.rivals if done and trial.submitted == done else []:
                 if len(rival.standings) < done and rival.state == "running":
                     return
-                if self._judge.is_beaten(trial, rival) and not self._may_help(trial):
+                if self._judge.is_beaten(trial, rival) and not self._blend_before[
+                    trial
+                ].is_helped_by(trial):
                     trial.state, trial.beaten_by = "dropped", rival
                     return
             # With no rival nothing can drop it, so all its rungs run at once.
@@ -159,10 +159,6 @@ class Search:
             if done not in trial.results:
                 return
             self._score(trial, done)
-
-    def _may_help(self, trial: Trial) -> bool:
-        effect = self._blend_before[trial].effect(trial)
-        return effect is not None and effect.change < BLEND_MARGIN * effect.standard_error
 
     def _score(self, trial: Trial, rung: int) -> None:
         is_last = rung == len(self._judge.rungs) - 1
