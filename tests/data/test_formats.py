@@ -76,6 +76,15 @@ def dotted(number):
         "S/. 1,675.50": 1675.5,
         "US $1,675": 1675,
         "KWD 12.5": 12.5,
+        "AU $1,675": 1675,
+        "٣٬٦٤٥": 3645,
+        "1億2500万円": 1.25e8,
+        "36万4500円": 364_500,
+        "40 T€": 40_000,
+        "▲35": -35,
+        " $ -   ": 0,
+        "5½": 5.5,
+        "5 1/8": 5.125,
         "12%": 12,
         "#DIV/0!": np.nan,
     }.items(),
@@ -95,6 +104,8 @@ def test_an_amount_is_read_as_people_write_it(cell, value):
         (lambda rent: f"{rent / 1000} kg" if rent >= 1500 else f"{rent} g", ","),
         ("{} m²".format, ","),
         ("{} m".format, ","),
+        ("R{:,}".format, ","),
+        ("ca. {:.2f}".format, ","),
     ],
 )
 def test_a_columns_own_cells_decide_its_format(spell, saved_as):
@@ -110,9 +121,27 @@ def test_one_typing_error_does_not_change_a_columns_format():
     assert read(trained(cells), cells) == pytest.approx([*SIZES, 120])
 
 
-def test_a_word_of_magnitude_that_is_not_known_stops():
-    with pytest.raises(TunelineError, match="the size of 'mil' is not known"):
-        trained([*map("{} mil".format, SIZES), *map(str, RENTS * 500)])
+@pytest.mark.parametrize(
+    ("spell", "others", "cause"),
+    [
+        ("{} mil", map(str, RENTS * 500), "the size of 'mil' is not known"),
+        ("{} mil", map("{}k".format, RENTS[:120]), "mixes units"),
+        ("{} CR", map(str, SIZES), "may be a credit"),
+    ],
+)
+def test_a_word_of_magnitude_that_is_in_doubt_stops(spell, others, cause):
+    with pytest.raises(TunelineError, match=cause):
+        trained([*map(spell.format, SIZES), *others])
+
+
+def test_beside_crores_an_l_is_a_lakh():
+    column = trained([*map("{} L".format, SIZES), *map("{} Cr".format, SIZES[:60])])
+    assert read(column, ["45 L", "1.2 Cr"]) == [4.5e6, 1.2e7]
+
+
+@pytest.mark.parametrize("codes", [["5A", "1B", "2A", "3B"], list(map("R{}".format, RENTS[:40]))])
+def test_codes_with_a_letter_are_no_amounts(codes):
+    assert trained(codes * 9).kind == "category"
 
 
 def test_a_mark_that_fits_both_uses_is_decided_by_the_file_or_the_user():
@@ -211,6 +240,13 @@ def test_times_of_day_and_durations_are_seconds(cells, seconds):
         "%a %d/%m/%Y": "D",
         "%d%m%Y": "D",
         "%Y%m": "M",
+        "%m.%Y": "M",
+        "%Y%m%d%H": "h",
+        "%Y-%m-%d %H": "h",
+        "%Y-%m-%d_%H-%M-%S": "m",
+        "%d-%b-%y %I.%M.%S.000000 %p": "m",
+        "lun. %d/%m/%Y à %Hh%M": "m",
+        "%Y/%m/%d(月)": "D",
     }.items(),
 )
 def test_each_date_spelling_gives_the_same_days(layout, precision):

@@ -283,6 +283,12 @@ def test_columns_that_give_the_target_by_a_formula_are_asked_about(tmp_path, for
     assert asked(tmp_path, frame, keep=["a"])[0] == {"drop": ["b"]}
 
 
+def test_a_table_of_a_tariffs_inputs_is_no_leak_but_one_of_a_totals_parts_is(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).uniform(1, 90, (300, 2)), columns=["a", "b"])
+    assert prepared(tmp_path, frame.assign(y=5 * frame.a + 20 * frame.b)).notes == []
+    assert "by a formula" in question(tmp_path, frame.assign(y=frame.a + frame.b))
+
+
 def test_a_difference_is_found_among_many_columns(tmp_path):
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.normal(size=(300, 60)).round(3)).add_prefix("c")

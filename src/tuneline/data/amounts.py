@@ -9,9 +9,15 @@ from typing import NamedTuple
 
 from tuneline.data.units import CURRENCIES, MAGNITUDES, MONEY_MAGNITUDES, conversion
 
-SIGNS = str.maketrans({"\u2212": "-", "\u2013": "-", "’": "'", "\u066b": ".", "\u066c": "'"})
+# Minus signs, apostrophes between thousands, and Arabic marks and digits.
+SIGNS = str.maketrans(
+    dict.fromkeys("\u2212\u2013▲△", "-")
+    | dict.fromkeys("’\xb4\u066c", "'")
+    | {"\u066b": "."}
+    | {chr(zero + digit): str(digit) for zero in (0x660, 0x6F0) for digit in range(10)}
+)
 AMOUNT = re.compile(
-    r"(?P<sign>[+-]?) ?(?P<before>us \$|[^\d\s.,+-]{1,4}(?:(?<=[a-z/])\.)?)??"
+    r"(?P<sign>[+-]?) ?(?P<before>[a-z]{2} \$|[^\d\s.,+-]{1,6}(?:(?<=[^\W\d]|/)\.[^\W\d]?)?)??"
     r" ?(?P<inner>[+-]?)"
     r"(?P<digits>\d+(?:[.,' ]\d+)*|[.,]\d+)(?:[.,]--?|/-|[.,])?(?P<exponent>e[+-]?\d{1,3})?"
     r" ?(?P<after>(?:[^\d\s.,:'\"_+/()-]|/[^\d\s])\D{0,20}?(?:[23]|/100 ?km)?)?(?P<minus>-?)",
@@ -28,6 +34,9 @@ CLOCK = re.compile(
 )
 PART = re.compile(r"(\d+(?:\.\d+)?) ?([^\W\d]+)[.,]? ?(?:and )?")
 FEET_AND_INCHES = re.compile(r"(\d)['\u2032](?: ?(\d\d?(?:\.\d+)?) ?[\"'\u2032]{0,2})?")
+FRACTION = re.compile(r"(?<![\d.,/])(\d+) ?(?:([¼½¾⅛⅜⅝⅞])|(?<= )([1357])/([248])(?![\d/]))")
+# East Asian amounts count in ten thousands: `1億2500万`.
+MYRIADS = re.compile(r"(?<![\d.,])(?:(\d+)[億亿억] ?(?=\d))?(?:(\d+)[万萬만] ?(\d{0,4}))(?![\d.,])")
 # A sum of parts is given in the first of these that they all convert to.
 UNITS_OF_PARTS = ("s", "in", "lb")
 LONGEST_AMOUNT = 400
@@ -46,6 +55,8 @@ class Amount(NamedTuple):
     unit: str = ""
     # How many fields it has, if it is written as on a clock. `value` takes the first for hours.
     fields: int = 0
+    # What stands before the digits and is no known currency, such as the `R` of `R1,250`.
+    prefix: str = ""
 
 
 def _digits(digits: str) -> tuple[str, str, str] | None:
@@ -79,7 +90,8 @@ def _after(text: str, currency: str) -> tuple[str, str, float, str]:
     sizes = MAGNITUDES | MONEY_MAGNITUDES if currency else MAGNITUDES
     if words and words[0].lower() in sizes:
         word = words.pop(0)
-        size = sizes[word.lower()]
+        # `T€` is German for a thousand euros.
+        size = 1e3 if text.startswith("T€") else sizes[word.lower()]
     return currency, word, size, "".join(words).lower()
 
 
@@ -123,11 +135,28 @@ def _sum_of_parts(text: str) -> Amount | None:
     return None
 
 
+def _in_decimals(found: re.Match[str]) -> str:
+    part = unicodedata.numeric(found[2]) if found[2] else int(found[3]) / int(found[4])
+    # With four places, the point cannot be taken for one between thousands.
+    return f"{int(found[1]) + part:.4f}"
+
+
+def _in_digits(found: re.Match[str]) -> str:
+    return str(sum(int(found[part] or 0) * 10_000 ** (3 - part) for part in (1, 2, 3)))
+
+
+def _plainly_written(text: str) -> str:
+    if not text.isascii() or "/" in text:
+        text = FRACTION.sub(_in_decimals, text)
+    if text.isascii():
+        return text
+    return MYRIADS.sub(_in_digits, unicodedata.normalize("NFKC", text.translate(SIGNS)))
+
+
 def read_amount(text: str) -> Amount | None:
     if len(text) > LONGEST_AMOUNT:
         return None
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(SIGNS)
+    text = _plainly_written(text)
     if height := FEET_AND_INCHES.fullmatch(text):
         return Amount(int(height[1]) * 12 + float(height[2] or 0), unit="in")
     text = " ".join(text.strip("=\"'").split())
@@ -138,15 +167,16 @@ def read_amount(text: str) -> Amount | None:
     in_brackets = text.endswith(")") and "(" in text[:5] and not text[0].isdigit()
     found = AMOUNT.fullmatch(text[:-1].replace("(", "") if in_brackets else text)
     if found is None:
-        return _sum_of_parts(text)
+        # A spreadsheet's accounting format shows no money as `$ -`.
+        currency = _currency(text.strip("- ")) if text.count("-") == 1 else ""
+        return Amount(0.0, currency=currency) if currency else _sum_of_parts(text)
     sign, before, inner, digits, exponent, after, minus = found.groups("")
     number, currency = _digits(digits), _currency(before)
+    prefix = "" if currency or before == "%" else before
+    if prefix and (parts := _sum_of_parts(text)):
+        return parts
     if before == "%":
         after = "%"
-    elif before == "R" and text.startswith("R "):
-        currency = "zar"
-    elif before and not currency:
-        return _sum_of_parts(text)
     if number is None or (sign and inner):
         return None
     plain, decimal, doubtful = number
@@ -156,5 +186,5 @@ def read_amount(text: str) -> Amount | None:
     if exponent and doubtful:
         decimal, doubtful = doubtful, ""
     if not after:
-        return Amount(value, decimal, doubtful, currency)
-    return Amount(value, decimal, doubtful, *_after(after, currency))
+        return Amount(value, decimal, doubtful, currency, prefix=prefix)
+    return Amount(value, decimal, doubtful, *_after(after, currency), prefix=prefix)

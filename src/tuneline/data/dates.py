@@ -29,28 +29,32 @@ DAY_AND_CLOCK = (
     r"(?P<day>\d{1,4}[/.-](?:\d\d?|[a-z]{3})[/.-]\d{1,4})[t ](?P<h>[01]?\d|2[0-3]):(?P<m>[0-5]\d)"
     r"(?::(?P<s>[0-5]\d)(?P<fraction>\.\d{1,9})?)?(?: ?(?P<half>[ap]m))?"
 )
-CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]\.?m(?![a-z]{2})\.?)?|\d\d? ?[ap]m"
+CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap](?:\. ?)?m(?![a-z]{2})\.?)?|\d\d? ?[ap]m"
 TIME = re.compile(
-    rf"(?:,? (?:at |- )?|t|:|_)(?P<clock>{CLOCK}) ?(?:[a-z]{{1,4}}|[a-z]+/[a-z_/]+)? ?"
+    rf"(?:,? (?:at |à |às |um |klo? |- )?|t|:|_)(?P<clock>{CLOCK})"
+    r" ?(?:[a-z]{1,4}|[a-z]+/[a-z_/]+)? ?"
     r"(?:(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?(?P<year> \d{4})?(?: \([a-z ]+\))?$"
 )
 TIME_FIRST = re.compile(rf"({CLOCK}),? (.+)")
-# After a day: `13.28.00`, `13h28` and `13時28分`.
+# After a day: `13.28.00`, `13h28`, `13時28分` and `_13-28-00`.
 OTHER_CLOCK = re.compile(
-    r"(?:(?<=\d\d[ -])|(?<=日) ?)([01]?\d|2[0-3])[.h時时]([0-5]\d)(?:[.分]([0-5]\d)秒?|分)?"
-    r"(?=( [a-z]+)?$)"
+    r"(?:(?<=\d\d[ _-])|(?<=\d à )|(?<=日) ?)([01]?\d|2[0-3])"
+    r"(?:[.h時时]|-(?=\d\d-\d\d$)(?<=[ _]\d\d-))"
+    r"([0-5]\d)(?:[.分-]([0-5]\d(?:\.\d+)?)秒?|分)?(?=( [a-z]+)?$)"
 )
+DAY_AND_HOUR = re.compile(r"(\d{4}-\d\d-\d\d)[ t]([01]\d|2[0-3])")
 COMPACT = re.compile(
-    r"((?:19|20)\d\d)(0[1-9]|1[0-2])(\d\d)(?:[t _]?([01]\d|2[0-3])([0-5]\d)([0-5]\d)?z?)?"
+    r"((?:19|20)\d\d)(0[1-9]|1[0-2])(\d\d)(?:[t _-]?([01]\d|2[0-3])([0-5]\d)?([0-5]\d)?z?)?"
 )
 COMPACT_YEAR_LAST = re.compile(r"([0-3]\d)([0-3]\d)((?:19|20)\d\d)")
 WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
+# A word before or after is the day of the week, or says "year", in any language.
 NUMERIC = re.compile(
-    rf"(?:{WEEKDAY}[.,]? )?(\d{{1,4}})([/._\\-]|(?<=\d{{4}})[: ]) ?(\d\d?)\2 ?(\d{{1,4}})\.?"
-    rf"(?:,? {WEEKDAY})?"
+    r"(?:[^\W\d]{2,10}[.,]? )?(\d{1,4})([/._\\-]|(?<=\d{4})[: ]) ?(\d\d?)\2 ?(\d{1,4})\.?"
+    r"(?:,? [^\W\d]{1,10}\.?| ?\([^\W\d]{1,3}\))?"
 )
 YEAR_AND_MONTH = re.compile(
-    r"(?P<y>[12]\d{3}(?=\D)|(?:19|20)\d\d)[/m-]?(?P<m>\d\d)|(?P<m2>\d\d?)[/-](?P<y2>[12]\d{3})"
+    r"(?P<y>[12]\d{3}(?=\D)|(?:19|20)\d\d)[/m-]?(?P<m>\d\d)|(?P<m2>\d\d?)(?:[/-]|(?<=\d\d)\.(?=19[5-9]|20[0-4]))(?P<y2>[12]\d{3})"
 )
 WEEK = re.compile(r"([12]\d{3})-?w(\d\d)")
 QUARTER = re.compile(r"(?P<y>[12]\d{3})[ -]?q(?P<q>[1-4])|q(?P<q2>[1-4])[ /-]?(?P<y2>[12]\d{3})")
@@ -159,11 +163,13 @@ def split_time(text: str) -> tuple[str, float, float]:
         return "/".join(compact.groups()), 0, 0
     if turned := TIME_FIRST.fullmatch(text):
         text = f"{turned[2]} {turned[1]}"
+    elif hourly := DAY_AND_HOUR.fullmatch(text):
+        text = f"{hourly[0]}:00"
     elif ":" not in text and (other := OTHER_CLOCK.search(text)):
-        day = text[: other.start()].rstrip(" -")
+        day = text[: other.start()].rstrip(" _-")
         text = f"{day} {other[1]}:{other[2]}:{other[3] or '00'}{text[other.end() :]}"
     time = TIME.search(text)
-    clock = time and read_clock(time["clock"])
+    clock = time and read_clock(time["clock"].replace(". ", "."))
     if not time or not clock or clock.value > SECONDS_A_DAY:
         return text, 0, 0
     offset = int(time["hours"] or 0) * 3600 + int(time["minutes"] or 0) * 60

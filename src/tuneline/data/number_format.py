@@ -1,5 +1,6 @@
 """Deciding a number column's format from its training cells."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 from statistics import median_low
@@ -25,9 +26,21 @@ MOST_COLUMNS_CONSULTED = 50
 WITH_DECIMAL_POINTS = ("usd", "gbp", "inr", "¥")
 # Bare numbers this many times larger than those with a word show that it is one of magnitude.
 ANOTHER_SCALE = 100
+THOUSANDS_OR_CENTS = re.compile(r"\d(?:[.,'\s]\d{3}|[.,]\d\d)(?!\d)")
 OTHER_MARK = {".": ",", ",": "."}
 
 Amounts = list[tuple[str, Amount, int]]
+
+
+def _shared_prefix(amounts: Amounts) -> str:
+    """An unknown currency stands before nearly every amount. Codes have no marks for thousands."""
+    prefixes = Counter(amount.prefix for _, amount, _ in amounts)
+    prefix = _commonest(prefixes)
+    if not prefix or prefixes[prefix] < max(PROOFS_IN_A_FILE, 0.9 * len(amounts)):
+        return ""
+    marked = sum(bool(THOUSANDS_OR_CENTS.search(text)) for text, _, _ in amounts)
+    lengths = {len(text) for text, _, _ in amounts}
+    return prefix if marked > len(amounts) / 5 and len(lengths) > 1 else ""
 
 
 def sampled_amounts(distinct: Distinct, most: int = SAMPLE_CELLS) -> Amounts:
@@ -36,7 +49,9 @@ def sampled_amounts(distinct: Distinct, most: int = SAMPLE_CELLS) -> Amounts:
         return []
     typed = (int, float, np.number)
     texts = [(cell_text(one), n) for one, n in distinct.sample(most) if not isinstance(one, typed)]
-    return [(text, amount, count) for text, count in texts if (amount := read_amount(text))]
+    amounts = [(text, amount, count) for text, count in texts if (amount := read_amount(text))]
+    prefixes = "", _shared_prefix(amounts)
+    return [one for one in amounts if one[1].prefix in prefixes]
 
 
 def _proven_decimal(amounts: Amounts) -> tuple[str, int]:
@@ -150,6 +165,23 @@ def _refuse_unknown_magnitude(table: Table, name: str, amounts: Amounts, unit: s
         )
 
 
+def _refuse_credits(table: Table, name: str, amounts: Amounts) -> None:
+    """`Cr` is ten million, but on a bank statement it marks amounts as large as the others."""
+    marked = [(abs(one.value), text) for text, one, _ in amounts if one.word.lower() == "cr"]
+    bare = [
+        abs(one.value) * (1000 if one.doubtful else 1)
+        for _, one, _ in amounts
+        if not one.word and one.unit != "l"
+    ]
+    if min(len(marked), len(bare)) >= PROOFS_IN_A_FILE:
+        size, text = median_low(marked)
+        if median_low(bare) < ANOTHER_SCALE * size:
+            raise UndecidedError(
+                f"{table.source}, column {name!r}: {text!r} may be a credit, or in crores. "
+                f"Write plain numbers, with a minus for debits, or set `data.drop: [{name!r}]`."
+            )
+
+
 def with_range(written: NumberFormat, values: Array) -> NumberFormat:
     sizes = np.abs(values[np.isfinite(values) & (values != 0)])
     if not len(sizes):
@@ -201,13 +233,18 @@ def written_format(
     short = [amount.value for _, amount, _ in amounts if amount.fields == 2]
     has_long = any(amount.fields == 3 for _, amount, _ in amounts)
     unit = _unit(amounts, sum(typed))
+    if unit == "l" and any(one.word.lower() == "cr" for _, one, _ in amounts):
+        # Beside crores, `L` is a lakh of rupees.
+        unit, currencies = "", Counter(["inr"])
     _refuse_unknown_magnitude(table, name, amounts, unit)
+    _refuse_credits(table, name, amounts)
     return NumberFormat(
         *marks,
         _commonest(currencies),
         unit,
         # As in race times, `59:30` and `1:02:30`.
         minutes_first=has_long and max(short, default=0) > 24 * 3600,
+        prefix=_shared_prefix(amounts),
     )
 
 
@@ -227,5 +264,7 @@ def lenient_numbers(cells: pd.Series) -> Parsed:
     distinct = Distinct.of(cells)
     amounts = sampled_amounts(distinct)
     decimal = _proven_decimal(amounts)[0] or "."
-    written = NumberFormat(decimal, OTHER_MARK[decimal], unit=_unit(amounts, 0))
+    written = NumberFormat(
+        decimal, OTHER_MARK[decimal], unit=_unit(amounts, 0), prefix=_shared_prefix(amounts)
+    )
     return parse(distinct.cells, written, "").taken(distinct.codes)

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from tuneline.arrays import Array
 from tuneline.data.amounts import LONGEST_AMOUNT, Amount, read_amount
 from tuneline.data.cells import cell_text, is_gap
-from tuneline.data.units import conversion
+from tuneline.data.units import MONEY_MAGNITUDES, UNITS, conversion
 from tuneline.io.table import TYPED, WORKBOOK
 
 PLAIN = r"^-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?$"
@@ -68,6 +68,8 @@ class NumberFormat:
     fractions: bool = False
     # Whether `12:30` is minutes and seconds.
     minutes_first: bool = False
+    # What training wrote before nearly every number, if it is no known currency.
+    prefix: str = ""
 
     def _fits(self, value: float, slack: float) -> bool:
         return self.low / slack <= abs(value) <= self.high * slack
@@ -103,6 +105,8 @@ class NumberFormat:
             value = float(round(value * 1000))
         if amount.currency and self.currency and amount.currency != self.currency:
             return None
+        if amount.prefix not in ("", self.prefix):
+            return None
         if amount.fields == 2 and self.minutes_first:
             value /= 60
         if unit == "%" and not self.unit:
@@ -113,8 +117,16 @@ class NumberFormat:
         is_word_alone = amount.word and not unit and not amount.currency
         if is_word_alone and conversion(amount.word.lower(), self.unit) is not None:
             unit, magnitude = amount.word.lower(), 1.0
+        if self.currency and not self.unit and unit in MONEY_MAGNITUDES:
+            return _scaled(value, magnitude * MONEY_MAGNITUDES[unit])
+        if not unit and not amount.word:
+            return self._bare(value, saved_as)
         if not unit:
-            return _scaled(value, magnitude) if amount.word else self._bare(value, saved_as)
+            # Beside `40k`, the `mil` of `2 mil` or the `L` of `5 L` is probably no unit.
+            is_in_doubt = self.unit.isalpha() and (
+                self.unit not in UNITS or self.unit in MONEY_MAGNITUDES
+            )
+            return None if is_in_doubt else _scaled(value, magnitude)
         factor = conversion(unit, self.unit)
         return None if factor is None else _scaled(value, magnitude) * factor
 

@@ -22,15 +22,16 @@ CURRENCIES = {
 }
 
 _MAGNITUDE_WORDS = {
-    1e3: "k thousand thousands tsd tausend mille mila duizend tusen tys bin ribu rb тыс 千 천",
+    1e3: "k thousand thousands tsd tausend mille mila duizend tusen tys tis ezer bin ribu rb "
+    "nghìn тыс тис 千 천 ألف",
     1e4: "万 萬 만",
     1e5: "lakh lakhs lac lacs",
     1e6: "m mn mln mio mill million millions millionen millón millones milhão milhões milione "
-    "milioni miljoen miljoner milyon juta jt triệu млн 百万",
+    "milioni miljoen miljoner millió milyon juta jt triệu млн 百万 مليون",
     1e7: "cr crore crores",
     1e8: "億 亿 억",
     1e9: "b bn bln billion billions mrd mld milliarde milliarden milliard milliards miliardi "
-    "miljard milyar miliar bilhão bilhões tỷ млрд",
+    "miljard milyar miliar bilhão bilhões milliárd tỷ млрд مليار",
     1e12: "tn trn trillion трлн 兆",
 }
 MAGNITUDES = {word: size for size, words in _MAGNITUDE_WORDS.items() for word in words.split()}
@@ -40,9 +41,9 @@ MONEY_MAGNITUDES = {"l": 1e5, "mm": 1e6, "t": 1e12}
 _SIZES: dict[str, dict[float, str]] = {
     "time": {
         0.001: "ms",
-        1: "s sec secs second seconds sek",
-        60: "min mins minute minutes minuten minutos мин",
-        3600: "h hr hrs hour hours std stunden horas ч",
+        1: "s sec secs second seconds sek 秒",
+        60: "min mins minute minutes minuten minutos мин 分",
+        3600: "h hr hrs hour hours std stunden horas ч 時間 小时",
         86_400: "d day days",
         604_800: "wk wks week weeks",
         2_629_800: "mo month months",
@@ -55,7 +56,7 @@ _SIZES: dict[str, dict[float, str]] = {
         0.45359237: "lb lbs pound pounds",
         1: "kg kgs",
         6.35029318: "stone",
-        1000: "tonne tonnes",
+        1000: "t tonne tonnes",
     },
     "length": {
         0.001: "mm",

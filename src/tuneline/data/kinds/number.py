@@ -82,10 +82,10 @@ def _is_restarting_index(name: str, numbers: Array) -> bool:
 def _refuse_mixed_units(candidate: Candidate) -> None:
     """Measurements in a few units that do not convert would make useless categories."""
     amounts = sampled_amounts(candidate.cells, 200)
-    examples = {
-        (one.currency, one.unit): text for text, one, _ in amounts if one.currency or one.unit
-    }
-    is_named = all(currency or len(unit) > 1 for currency, unit in examples)
+    examples = {(one.currency, one.unit or one.word): text for text, one, _ in amounts}
+    examples.pop(("", ""), None)
+    # Seats and grades end in one letter.
+    is_named = any(currency or len(unit) > 1 for currency, unit in examples)
     are_amounts = len(amounts) >= max(FEWEST_MEASUREMENTS, 0.9 * len(candidate.cells.sample(200)))
     are_ordinals = any(unit == "th" for _, unit in examples)
     if are_amounts and is_named and not are_ordinals and 1 < len(examples) <= MOST_UNITS:
@@ -109,7 +109,9 @@ def looks_like_numbers(cells: Distinct) -> bool:
     """A glance that rules most columns of words out without parsing them."""
     sample, any_unit = cells.sample(GLANCE_CELLS), NumberFormat(unit=None)
     numbers = sum(any_unit.cell(cell, "") is not None for cell, _ in sample)
-    return numbers >= len(sample) / 4 or len(cells.cells) <= GLANCE_CELLS
+    if numbers >= len(sample) / 4 or len(cells.cells) <= GLANCE_CELLS:
+        return True
+    return len(sampled_amounts(cells, GLANCE_CELLS)) >= len(sample) / 4
 
 
 class Number(Kind):

@@ -85,10 +85,11 @@ def _markers(columns: list[ColumnValues], outcome_masks: list[Array]) -> list[li
 def _formulas(
     columns: list[ColumnValues], target: Array, sample: Array, keep: list[str], named: str
 ) -> list[Suspect]:
-    suspects = []
+    suspects, every_name = [], {one.name for one in columns}
     for _ in range(MOST_FORMULAS):
         formula = find_formula(columns, target, sample)
-        if formula is None:
+        # A table of nothing but a law's or a tariff's inputs is there to learn that formula.
+        if formula is None or (formula.is_weighted and set(formula.names) == every_name):
             break
         names = sorted(name for name in formula.names if name not in keep)
         if names:

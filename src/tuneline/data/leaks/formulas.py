@@ -29,6 +29,8 @@ class Formula:
     names: list[str]
     # Its result for every row.
     values: Array
+    # Whether some part counts for more or less than itself, as none does in a plain total.
+    is_weighted: bool = False
 
 
 def _logarithm(values: Array) -> Array:
@@ -109,7 +111,8 @@ def _arithmetic(columns: list[ColumnValues], target: Array, sample: Array) -> Fo
         if found := _weighted_sum(read(values), read_target(target[sample])):
             parts = [columns[place] for place in found[0]]
             result = read(_table(parts, slice(None))) @ found[1]
-            return Formula([one.name for one in parts], result)
+            is_weighted = not np.allclose(abs(found[1]), 1, rtol=0.02, atol=0)
+            return Formula([one.name for one in parts], result, is_weighted)
     return None
 
 
