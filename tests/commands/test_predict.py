@@ -221,6 +221,7 @@ def test_rows_that_are_empty_or_no_data_keep_their_places(shipped, monkeypatch):
     assert found.p_yes.drop([0, 10, len(rows) + 2]).tolist() == pytest.approx(expected)
     said = shipped.tuneline("predict", "new.csv", "--output", "out.csv").err
     assert f"row 2, {len(rows) + 4}: no prediction" in said
+    assert "1 row with no value in any column that the model uses. The first is row 12" in said
 
 
 @pytest.mark.parametrize(

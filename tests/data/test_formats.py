@@ -2,7 +2,7 @@
 
 import json
 import pickle
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import product
 
 import numpy as np
@@ -270,6 +270,20 @@ def test_each_date_spelling_gives_the_same_days(layout, precision):
 )
 def test_a_date_column_takes_other_spellings_later(cell):
     assert read(trained(MOMENTS.strftime("%m/%d/%Y")), [cell]) == [18_662]
+
+
+def test_a_new_date_in_an_order_that_training_never_showed_stops_with_the_way_on():
+    cells = list(MOMENTS.strftime("%Y-%m-%d"))
+    with pytest.raises(TunelineError, match=r"'04/02/2021' fits both.*data.formats: {'x'"):
+        read(trained(cells), [*cells, "04/02/2021"])
+    assert read(trained(cells, date="%d/%m/%Y"), ["04/02/2021", "2021-02-04"]) == [18_662] * 2
+
+
+def test_a_whole_file_in_the_other_order_has_lost_its_dates():
+    reader = FeatureReader([replace(trained(MOMENTS.strftime("%d/%m/%Y")), strength=0.5)])
+    reader.read(table(MOMENTS.strftime("%m/%d/%Y")), audit := reader.audit())
+    with pytest.raises(TunelineError, match=r"the other way round.*--accept 'x'"):
+        audit.refuse_lost_columns([])
 
 
 def test_an_order_of_day_and_month_that_nothing_shows_stops():

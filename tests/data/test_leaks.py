@@ -289,6 +289,14 @@ def test_a_table_of_a_tariffs_inputs_is_no_leak_but_one_of_a_totals_parts_is(tmp
     assert "by a formula" in question(tmp_path, frame.assign(y=frame.a + frame.b))
 
 
+def test_copies_by_chance_make_no_entity_of_a_short_list(tmp_path):
+    random = np.random.default_rng(0)
+    state, size = random.integers(0, 50, 1500), random.normal(size=1500).round(2)
+    frame = pd.DataFrame({"state": [f"S{one}" for one in state], "size": size})
+    rows = prepared(tmp_path, frame.assign(y=random.normal(0, 30, 50)[state] + 10 * size))
+    assert len(rows.training.schema.columns[1].categories) == 50
+
+
 def test_a_difference_is_found_among_many_columns(tmp_path):
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.normal(size=(300, 60)).round(3)).add_prefix("c")

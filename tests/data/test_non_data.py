@@ -26,7 +26,12 @@ def test_a_last_row_that_is_merely_odd_is_data(tmp_path, change):
 
 
 @pytest.mark.parametrize(
-    "row", [["years", "EUR", "", "kg"], ["Age now", "Income", "Colour of car", "Outcome"]]
+    "row",
+    [
+        ["years", "EUR", "", "kg"],
+        ["-", "-", "", "-"],
+        ["Age now", "Income", "Colour of car", "Outcome"],
+    ],
 )
 def test_a_second_header_is_no_data(tmp_path, row):
     assert rows_used(tmp_path, dict(zip(FRAME.columns, row, strict=True)), FRAME) == 80

@@ -15,6 +15,7 @@ from tuneline.data.non_data import FOOTER_ROWS, NEIGHBOURS, header_rows, total_r
 from tuneline.data.number_format import lenient_numbers
 from tuneline.data.own_features.applying import FeatureFunction
 from tuneline.data.schema import Schema
+from tuneline.errors import counted
 from tuneline.io.header import Expected
 from tuneline.io.reader import read_chunks
 from tuneline.io.table import Table, match_columns
@@ -79,7 +80,7 @@ class NewRows:
 
     def __iter__(self) -> Iterator[Chunk]:
         """Raises after the last chunk if the file has lost a column that matters."""
-        reader = self._reader
+        reader, empty = self._reader, list[int]()
         audit = reader.audit()
         tables = _with_long_ends(read_chunks(self._file, self._expected))
         for place, (table, following) in enumerate(pairwise(chain(tables, [None]))):
@@ -87,9 +88,15 @@ class NewRows:
             is_data = self._is_data(table, place == 0, following is None)
             self.skipped += table.frame.index[~is_data].tolist()
             features = reader.read(table if is_data.all() else table.rows(is_data), audit).features
+            empty += table.frame.index[is_data][np.isnan(features).all(axis=1)].tolist()
             yield Chunk(table, is_data, features)
         self.notes += audit.notes()
         audit.refuse_lost_columns(self._accepted)
+        if empty:
+            self.notes.append(
+                f"{self._file}: predicted {counted(len(empty), 'row')} with no value in any column "
+                f"that the model uses. The first is row {empty[0]}."
+            )
         if self.skipped:
             self.notes.append(
                 f"{self._file}, row {', '.join(map(str, self.skipped))}: no prediction for totals, "

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tuneline.data.cells import Distinct, cell_text, is_gap
-from tuneline.data.kinds.kind import MOST_STRAYS, Kind
+from tuneline.data.kinds.kind import MOST_STRAYS, Contrary, Kind
 from tuneline.data.parsing import Parsed
 from tuneline.data.schema import Column
 from tuneline.errors import TunelineError, counted
@@ -21,6 +21,7 @@ MOSTLY, NEARLY_ALL = 0.5, 0.8
 # A column matters if it explains this share of the target's variance alone.
 MATTERS = 0.02
 FEW_CATEGORIES = 30
+MOST_STRAYS_EXAMINED = 20
 
 
 @dataclass
@@ -35,7 +36,8 @@ class _Tally:
     # Where the first of each is, and what it holds.
     stray: str = ""
     new_stray: str = ""
-    contrary: str | None = None
+    contrary: Contrary | None = None
+    doubt: str = ""
 
 
 class Audit:
@@ -74,6 +76,9 @@ class Audit:
         tally.stray = tally.stray or shown(strays[0])
         if len(new) and not tally.new_stray:
             tally.new_stray = shown(new[0])
+        for row in new[:MOST_STRAYS_EXAMINED]:
+            if not tally.doubt and (doubt := self._kinds[place].doubt(cells.iloc[row])):
+                tally.doubt = f"{shown(row)} {doubt}."
 
     def _loss(self, place: int) -> tuple[float, str]:
         """The share of the column's values that is gone, and how."""
@@ -88,6 +93,8 @@ class Audit:
                     share,
                     f"{tally.stray} is new, like {share:.0%} of the column",
                 )
+        if tally.contrary and tally.contrary.is_throughout:
+            return 1.0, f"{named}: {tally.contrary.said}"
         if tally.nonzero >= FEWEST_ROWS_TO_NOTE and tally.off_scale > MOSTLY * tally.nonzero:
             return 1.0, f"{named} seems to be on another scale or in another unit"
         if column.filled and expected >= FEWEST_ROWS_TO_NOTE:
@@ -122,8 +129,10 @@ class Audit:
         ]
 
     def notes(self) -> list[str]:
-        """Raises if many cells of a column are not of its kind."""
+        """Raises if a cell is in doubt, or many cells of a column are not of its kind."""
         for column, kind, tally in self._with_strays():
+            if tally.doubt:
+                raise TunelineError(tally.doubt)
             if tally.new_strays > (MOSTLY if column.gap_words else MOST_STRAYS) * tally.rows:
                 raise TunelineError(
                     f"{tally.new_stray} is not a {column.kind} like those of training, which "
@@ -131,10 +140,10 @@ class Audit:
                 )
         notes = self.stray_notes()
         for place, tally in self._tallies.items():
-            if tally.contrary:
-                name = self._columns[place].name
-                notes.append(f"{tally.source}, column {name!r}: {tally.contrary}.")
             share, how = self._loss(place)
             if share > MOSTLY:
                 notes.append(f"{how}. Training had {self._kinds[place].training_had()}.")
+            elif tally.contrary:
+                name = self._columns[place].name
+                notes.append(f"{tally.source}, column {name!r}: {tally.contrary.said}.")
         return notes

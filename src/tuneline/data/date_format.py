@@ -75,11 +75,15 @@ def _order_elsewhere(table: Table, name: str) -> str | None:
     return orders.pop() if len(orders) == 1 else None
 
 
-def _undecided(table: Table, name: str, separator: str, problem: str) -> UndecidedError:
+def naming_the_order(name: str, separator: str) -> str:
     pattern = separator.join(["%d", "%m", "%Y"])
+    return f'name the order, as in `data.formats: {{{name!r}: {{date: "{pattern}"}}}}`'
+
+
+def _undecided(table: Table, name: str, separator: str, problem: str) -> UndecidedError:
     return UndecidedError(
-        f"{table.source}, column {name!r}: {problem}. Write the dates as 2024-01-31, or name the "
-        f'order, as in `data.formats: {{{name!r}: {{date: "{pattern}"}}}}`.'
+        f"{table.source}, column {name!r}: {problem}. Write the dates as 2024-01-31, or "
+        f"{naming_the_order(name, separator)}."
     )
 
 

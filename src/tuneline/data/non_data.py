@@ -78,6 +78,11 @@ def _tops_labels(table: Table, names: Sequence[str]) -> bool:
     return len(is_new) >= max(3, len(names[:MOST_COLUMNS_CONSULTED]) / 2) and all(is_new)
 
 
+def _tops_dashes(table: Table) -> bool:
+    """A row of units has a dash for each column that has none."""
+    return set(map(cell_text, table.frame.iloc[0].tolist())) <= {"", "-", "--"}
+
+
 def _subtotal_rows(table: Table, names: Sequence[str]) -> Array:
     """Labelled rows that each sum the rows since the last of them."""
     found = np.zeros(len(table.frame), bool)
@@ -180,7 +185,7 @@ def data_rows(table: Table, left_out: Counter[str]) -> Table:
     if blank.any():
         table = table.rows(~blank)
     names = [name for name in table.frame.columns if not is_unnamed(name)]
-    headers = header_rows(table, names) or int(_tops_labels(table, names))
+    headers = header_rows(table, names) or int(_tops_labels(table, names) or _tops_dashes(table))
     table = table.rows(slice(headers, None))
     if (subtotals := _subtotal_rows(table, names)).any():
         table = table.rows(~subtotals)

@@ -6,19 +6,22 @@ import numpy as np
 import pandas as pd
 
 from tuneline.arrays import Array, spread
-from tuneline.data.date_format import date_format, looks_like_dates, readings
+from tuneline.data.date_format import date_format, looks_like_dates, naming_the_order, readings
 from tuneline.data.dates import DateFormat, calendar_features
-from tuneline.data.kinds.kind import Candidate, Kind, LeftOut
+from tuneline.data.kinds.kind import Candidate, Contrary, Kind, LeftOut
 from tuneline.data.parsing import UndecidedError, parse
 from tuneline.data.schema import Column
 
 SAMPLE_CELLS = 300
+# Fewer dates than this in the other order may be typing errors.
+FEWEST_TURNED = 10
 ORDERS = {"dmy": "with the day first", "mdy": "with the month first", "ymd": "with the year first"}
 
 
 class Date(Kind):
     def __init__(self, column: Column) -> None:
         self.format = self._written = DateFormat(**column.format)
+        self._name = column.name
 
     @staticmethod
     def infer(candidate: Candidate) -> Column | LeftOut | None:
@@ -49,10 +52,10 @@ class Date(Kind):
     def features(self, values: Array) -> Array:
         return calendar_features(values)
 
-    def contrary(self, cells: pd.Series) -> str | None:
+    def contrary(self, cells: pd.Series) -> Contrary | None:
         if cells.dtype.kind != "O":
             return None
-        turned, is_doubtful = [], False
+        turned, is_doubtful, is_confirmed = [], False, False
         for cell in cells.iloc[spread(len(cells), SAMPLE_CELLS)].tolist():
             separator, days = readings(cell)
             order = self._written.order(separator)
@@ -60,17 +63,24 @@ class Date(Kind):
                 is_doubtful |= days["dmy"] != days["mdy"]
             elif days and order and days.keys().isdisjoint([order, ""]):
                 turned.append(cell)
+            else:
+                is_confirmed |= order in days
         if not (turned and is_doubtful):
             return None
-        return (
+        return Contrary(
             f"{turned[0]!r} has day and month the other way round. Dates that fit both orders "
-            "are read as in training, so write them all as 2024-01-31"
+            "are read as in training, so write them all as 2024-01-31",
+            len(turned) >= FEWEST_TURNED and not is_confirmed,
+        )
+
+    def doubt(self, stray: object) -> str | None:
+        separator, days = readings(stray)
+        if "dmy" not in days or "mdy" not in days:
+            return None
+        return (
+            "fits both day/month and month/day order, and training's dates showed neither. Write "
+            f"the dates as 2024-01-31, or {naming_the_order(self._name, separator)}, and fit again"
         )
 
     def training_had(self) -> str:
-        order = ORDERS.get(self._written.orders.get("", ""))
-        return (
-            f"dates {order}"
-            if order
-            else "dates in an order that is never in doubt, such as 2024-01-31"
-        )
+        return f"dates {ORDERS.get(self._written.orders.get('', ''), 'such as 2024-01-31')}"

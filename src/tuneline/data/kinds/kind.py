@@ -82,6 +82,13 @@ class LeftOut:
     is_incidental: bool = False
 
 
+@dataclass(frozen=True)
+class Contrary:
+    said: str
+    # Whether no cell speaks for training's format, so that the whole file is in the other.
+    is_throughout: bool
+
+
 class Kind(ABC):
     """Reads the cells of one column. It keeps no state between calls."""
 
@@ -109,8 +116,12 @@ class Kind(ABC):
     def training_had(self) -> str:
         """For messages."""
 
-    def contrary(self, cells: pd.Series) -> str | None:
+    def contrary(self, cells: pd.Series) -> Contrary | None:
         """What a sample of the cells shows of another format, by which others would be misread."""
+        return None
+
+    def doubt(self, stray: object) -> str | None:
+        """If the stray fits two formats and training had neither: that, and the way on."""
         return None
 
     def off_scale(self, values: Array) -> int:

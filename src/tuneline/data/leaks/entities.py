@@ -34,6 +34,8 @@ VERY_EVEN_SIZES = 0.45
 FEW_ROWS_EACH = 12
 # Rows of one entity that chance would have given the same visit, to show that none share one.
 TELLING_COLLISIONS = 20
+# Visits fall at the same few times for every entity.
+MOST_TIMES_A_VISIT = 5
 SHORTEST_CODE = 10_000
 MOST_CANDIDATES = 12
 MOST_COMPANIONS = 60
@@ -108,7 +110,10 @@ def _companions(entity: Entity, others: list[ColumnValues]) -> tuple[bool, bool]
         codes, distinct = pd.factorize(other.values[sample], use_na_sentinel=False)
         agreeing = _pairs(groups * len(sample) + codes)
         by_chance = together * _pairs(codes) / all_pairs
-        has_visits |= by_chance >= TELLING_COLLISIONS and agreeing < by_chance / 10
+        # Rows that share a fine measurement may have been set aside as copies.
+        is_fine = other.kind == "number" and bool((distinct[np.isfinite(distinct)] % 1).any())
+        if not is_fine or len(distinct) <= MOST_TIMES_A_VISIT * np.bincount(groups).max():
+            has_visits |= by_chance >= TELLING_COLLISIONS and agreeing < by_chance / 10
         is_measured = other.is_feature and other.kind != "category"
         has_trait |= is_measured and agreeing == together and len(distinct) >= FEWEST_TRAIT_VALUES
     return has_visits, has_trait
