@@ -15,7 +15,7 @@ METRIC = "def miss(truth, p, sample_weight=None):\n    return abs(truth - p).mea
 def table(rows=2000, seed=0):
     random = np.random.default_rng(seed)
     frame = pd.DataFrame(random.normal(size=(rows, 4)).round(2), columns=list("abcd"))
-    signal = frame.a + frame.b + 0.8 * frame.c + 0.5 * frame.d
+    signal = frame.a + frame.b + 0.8 * frame.c + 0.33 * frame.d
     return frame.assign(y=(signal + random.logistic(size=rows) > 1).astype(int))
 
 

@@ -7,7 +7,7 @@ from tuneline.arrays import Array
 from tuneline.data.dataset import Segmentation
 from tuneline.evaluation.curves import Records, plot_label
 from tuneline.io.files import rounded
-from tuneline.metrics.jackknife import Estimate, Refits, estimates, interval
+from tuneline.metrics.jackknife import Estimate, Luck, estimates, interval
 from tuneline.metrics.outcomes import Outcome
 from tuneline.metrics.table import Metric
 
@@ -34,14 +34,13 @@ def scored_segments(
     outcomes: Mapping[str, Outcome],
     buckets: Array,
     metrics: Mapping[str, Metric] | None,
-    refits: Mapping[str, Refits] | None = None,
+    luck: Mapping[str, Sequence[Luck]] | None = None,
 ) -> Iterator[Segment]:
     for segmentation in segmentations:
         for code, name in enumerate(segmentation.names):
             kept, found = segmentation.codes == code, {}
             for model, outcome in outcomes.items():
-                sources = (refits or {}).get(model, [])
-                again = [[one.subset(kept) for one in source] for source in sources]
+                again = [one.subset(kept) for one in (luck or {}).get(model, [])]
                 coarse = buckets[kept] % SEGMENT_BUCKETS
                 found[model] = estimates(outcome.subset(kept), coarse, again, metrics)
             yield Segment(segmentation.column, name, int(kept.sum()), found)

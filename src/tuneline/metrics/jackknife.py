@@ -25,8 +25,18 @@ CONFIDENCE = 0.95
 STRICT_CONFIDENCE = 0.99
 
 Verdict = Literal["better", "worse", "unclear", "same"]
-# For each independent source of luck in a fit, the outcomes with that source drawn again.
-Refits = Sequence[Sequence[Outcome]]
+
+
+@dataclass(frozen=True)
+class Luck:
+    """One independent source of luck in a fit: an outcome for each draw of it."""
+
+    outcomes: Sequence[Outcome]
+    # Above 1 where it also stands for sources that were not measured.
+    weight: float = 1.0
+
+    def subset(self, kept: Array) -> "Luck":
+        return Luck([one.subset(kept) for one in self.outcomes], self.weight)
 
 
 @dataclass(frozen=True)
@@ -79,7 +89,7 @@ def _has_enough_rows(outcome: Outcome, buckets: int) -> bool:
 def estimates(
     outcome: Outcome,
     buckets: Array,
-    refits: Refits = (),
+    luck: Sequence[Luck] = (),
     metrics: Mapping[str, Metric] | None = None,
 ) -> dict[str, Estimate]:
     """Every defined metric."""
@@ -87,15 +97,15 @@ def estimates(
     if not _has_enough_rows(outcome, len(used)):
         used = []
     without = {bucket: score(outcome.subset(buckets != bucket), metrics).values for bucket in used}
-    refitted = [[score(refit, metrics).values for refit in source] for source in refits]
+    drawn = [[score(one, metrics).values for one in source.outcomes] for source in luck]
     found = {}
     for name, value in score(outcome, metrics).values.items():
         replicates = {bucket: left[name] for bucket, left in without.items() if name in left}
         variance = 0.0
-        for source in refitted:
+        for source, draws in zip(luck, drawn, strict=True):
             # Measured from the value itself, so that equal refits give exactly 0.
-            if offsets := [refit[name] - value for refit in source if name in refit]:
-                variance += float(np.var([0.0, *offsets], ddof=1))
+            if len(offsets := [one[name] - value for one in draws if name in one]) > 1:
+                variance += source.weight * float(np.var(offsets, ddof=1))
         complete = bool(used) and len(replicates) == len(used)
         found[name] = Estimate(value, replicates if complete else None, variance)
     return found

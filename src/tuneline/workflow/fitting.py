@@ -116,6 +116,13 @@ class BlendJobs:
         # The search's drafts add their trees in other batches, which changes the last digits.
         return Validated.of(rows, folds), outputs.astype(np.float32).astype(np.float64)
 
+    def out_of_fold_by_member(self) -> list[Array]:
+        folds = [[one.curve for one in self._results(each) if one.curve] for each in self._parts]
+        return [
+            np.concatenate([curve.predictions[-1] for curve in curves])
+            for curves in zip(*folds, strict=True)
+        ]
+
     def members(self) -> list[Member]:
         return [one.member for one in self._results(self._whole) if one.member]
 

@@ -1,7 +1,7 @@
 """A forest as plain arrays, walked by NumPy for many rows and trees at once."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -94,6 +94,24 @@ class ForestTrees(Learner):
 
     def __getstate__(self) -> dict[str, object]:
         return {name: one for name, one in vars(self).items() if name != "_nodes"}
+
+    def parts(self, count: int) -> list[Learner]:
+        if len(self.size) < count:
+            return []
+        trees = np.linspace(0, len(self.size), count + 1).astype(int)
+        nodes = np.append(0, np.cumsum(self.size))[trees]
+        leaves = np.append(0, np.cumsum(self.children[:, 0] == -1))[nodes]
+        return [
+            replace(
+                self,
+                size=self.size[trees[one] : trees[one + 1]],
+                children=self.children[nodes[one] : nodes[one + 1]],
+                feature=self.feature[nodes[one] : nodes[one + 1]],
+                threshold=self.threshold[nodes[one] : nodes[one + 1]],
+                leaf_values=self.leaf_values[leaves[one] : leaves[one + 1]],
+            )
+            for one in range(count)
+        ]
 
     def _leaves(self, inputs: Array, roots: Array) -> Array:
         nodes, cells = self._nodes, inputs.ravel()

@@ -11,3 +11,7 @@ class Learner(ABC):
     @abstractmethod
     def __call__(self, inputs: Array, threads: int = 1) -> Array:
         """For each encoded row, class probabilities or a number on the scale that was fitted."""
+
+    def parts(self, count: int) -> "list[Learner]":
+        """That many independent learners of which this is the mean, if it is made of such."""
+        return []
