@@ -17,11 +17,11 @@ from tuneline.execution.folds import Validated, folds_to_use
 from tuneline.execution.workers import Workers
 from tuneline.families.family import Families
 from tuneline.io.files import rounded
-from tuneline.metrics.jackknife import Estimate, Refits, estimates
+from tuneline.metrics.jackknife import Estimate, Luck, estimates
 from tuneline.metrics.objective import Objective
 from tuneline.metrics.outcomes import Outcome, UndefinedError
 from tuneline.metrics.thresholds import Threshold
-from tuneline.model.model import Model
+from tuneline.model.model import Model, threads_for
 from tuneline.workflow.fitting import BlendJobs
 from tuneline.workflow.retraining import Retraining
 
@@ -43,7 +43,7 @@ class Evaluation:
 @dataclass(frozen=True)
 class _Measured:
     outcome: Outcome
-    refits: Refits
+    luck: list[Luck]
     estimates: dict[str, Estimate]
     plots: dict[str, Records]
 
@@ -80,6 +80,19 @@ class Scorer:
         return drawn | self.reasons(model)
 
 
+def _measured(
+    scorer: Scorer, model: Model, retraining: Retraining, trusted: list[str]
+) -> _Measured:
+    # Each text is scored once, however often its row is predicted.
+    test = replace(scorer.test, features=model.member_features(scorer.test.features))
+    own = [member(test.features, threads_for(test.features)) for member in model.members]
+    outcome = scorer.scored(model.blended(own), model.threshold)
+    drawn = replace(scorer, test=test).plots(model.after_texts(), outcome)
+    luck = retraining.luck(test.features, own, scorer.scored, trusted)
+    found = estimates(outcome, test.buckets, luck, scorer.objective.metrics)
+    return _Measured(outcome, luck, found, drawn)
+
+
 def evaluate(
     workers: Workers,
     families: Families,
@@ -98,19 +111,13 @@ def evaluate(
         name: Retraining(workers, families, model, objective, refits)
         for name, model in distinct.items()
     }
+    trained = models["trained"]
     # `train` has left these fits in the cache.
-    folds = BlendJobs(workers, families, models["trained"].spec, objective, True, alone=False)
-    measured = {}
-    for name, model in distinct.items():
-        features = model.member_features(test.features)
-        own = [member(features) for member in model.members]
-        outcome = scorer.scored(model.blended(own), model.threshold)
-        drawn = replace(scorer, test=replace(test, features=features)).plots(
-            model.after_texts(), outcome
-        )
-        again = retrainings[name].outcomes(features, own, scorer.scored, trusted)
-        found = estimates(outcome, test.buckets, again, objective.metrics)
-        measured[name] = _Measured(outcome, again, found, drawn)
+    folds = BlendJobs(workers, families, trained.spec, objective, validate=True, whole=False)
+    measured = {
+        name: _measured(scorer, model, retrainings[name], trusted)
+        for name, model in distinct.items()
+    }
     measured.setdefault("tuned", measured["trained"])
 
     outcomes = {name: one.outcome for name, one in measured.items()}
@@ -121,7 +128,7 @@ def evaluate(
             outcomes,
             test.buckets,
             segment_metrics(objective.metrics, objective.metric.name),
-            {name: one.refits for name, one in measured.items()},
+            {name: one.luck for name, one in measured.items()},
         )
     )
     plots = {"segments": segment_records(segments, objective.metric)}
@@ -133,9 +140,10 @@ def evaluate(
     outcomes["baseline"] = scorer.scored(np.repeat([constant], len(test.target), axis=0), threshold)
     by_model["baseline"] = estimates(outcomes["baseline"], test.buckets, (), objective.metrics)
 
-    out_of_fold = folds.fitted(models["trained"].adjustments).out_of_fold
-    assert out_of_fold
-    buckets = test.training_buckets[Validated.of(rows, folds_to_use(rows)).positions]
+    held = Validated.of(rows, folds_to_use(rows))
+    outputs = trained.blended(folds.out_of_fold_by_member())
+    out_of_fold = held.scored(objective, outputs, trained.threshold)
+    buckets = test.training_buckets[held.positions]
     validated = validated_estimates(
         out_of_fold, buckets, objective, by_model["trained"], len(test.target)
     )

@@ -69,6 +69,7 @@ class BlendJobs:
         objective: Objective,
         validate: bool,
         alone: bool = True,
+        whole: bool = True,
     ) -> None:
         self._workers, self._spec, self._objective = workers, spec, objective
         self._jobs = []
@@ -78,7 +79,8 @@ class BlendJobs:
             self._jobs.append(Job(family, values, objective.loss, seed * family.depends_on_seed))
         self._folds = folds_to_use(workers.rows) if validate else []
         cores = usable_cores() if alone and not validate else 1
-        self._whole = [workers.submit(job, max(1, cores // len(self._jobs))) for job in self._jobs]
+        threads = max(1, cores // len(self._jobs))
+        self._whole = [workers.submit(job, threads) for job in self._jobs] if whole else []
         self._parts = self._submitted(self._jobs, self._folds)
 
     def _submitted(self, jobs: Sequence[Job], folds: Sequence[int]) -> list[Futures]:

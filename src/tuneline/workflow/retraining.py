@@ -64,7 +64,7 @@ class Retraining:
         self, workers: Workers, families: Families, model: Model, objective: Objective, refits: int
     ) -> None:
         self._workers, self._families = workers, families
-        self._model, self._objective = model, objective
+        self._model, self._objective, self._has_rule = model, objective, bool(objective.rule.name)
         rows, members = workers.rows, model.spec.members
         if len(rows.target) * max(1, len(rows.schema.classes) - 1) > COSTLY_FIT:
             refits = math.ceil(refits / COSTLY_FIT_COUNTS_AS)
@@ -78,26 +78,28 @@ class Retraining:
         self._draws = [self._started(place, math.ceil(refits / len(largest))) for place in largest]
         measured = sum(shares[place] ** 2 for place in largest)
         self._weight = sum(one**2 for one in shares.values()) / measured if measured else 1.0
-        self._folds = self._jobs(model.spec) if self._draws and objective.rule.name else None
+        self._folds = self._jobs(model.spec, whole=False) if self._draws else None
 
-    def _jobs(self, spec: BlendSpec) -> BlendJobs:
-        validate = bool(self._objective.rule.name)
-        return BlendJobs(self._workers, self._families, spec, self._objective, validate, False)
+    def _jobs(self, spec: BlendSpec, whole: bool) -> BlendJobs:
+        """Only a threshold rule needs the folds."""
+        workers, objective, validate = self._workers, self._objective, self._has_rule
+        return BlendJobs(workers, self._families, spec, objective, validate, False, whole)
 
     def _started(self, place: int, rounds: int) -> _Draws:
         member, spec = self._model.members[place], self._model.spec.members[place]
         parts = [replace(member, learner=one) for one in member.learner.parts(PARTS)]
         draft, size = _draft(self._families[spec.family], spec, self._workers.rows)
-        if parts and not self._objective.rule.name:
-            return _Draws(place, parts, [], size)
         first = self._model.spec.seed + place
         seeds = [(first + SEED_STEP * (one + 1)) % 2**31 for one in range(rounds + (size < 1))]
-        return _Draws(place, parts, [self._jobs(BlendSpec([draft], one)) for one in seeds], size)
+        jobs = [self._jobs(BlendSpec([draft], seed), whole=not parts) for seed in seeds]
+        return _Draws(place, parts, jobs, size)
 
     def _blends(self, own: Sequence[Array], place: int, drawn: Iterable[Array]) -> list[Array]:
         return [self._model.blended([*own[:place], one, *own[place + 1 :]]) for one in drawn]
 
-    def _tested(self, draws: _Draws, features: Array, own: Array, trusted: list[str]) -> list[Array]:
+    def _tested(
+        self, draws: _Draws, features: Array, own: Array, trusted: list[str]
+    ) -> list[Array]:
         if draws.parts:
             return _moved(own, (one(features) for one in draws.parts), 1 / PARTS)
         refits = (replace(self._model, members=one.members()) for one in draws.jobs)
@@ -124,7 +126,7 @@ class Retraining:
             drawn = self._tested(draws, features, own[draws.place], trusted)
             blends = self._blends(own, draws.place, drawn)
             sources.append(Luck([scored(one, model.threshold) for one in blends], self._weight))
-        if self._folds:
+        if self._folds and self._has_rule:
             outputs, out_of_fold = model.blended(own), self._folds.out_of_fold_by_member()
             for draws in self._draws:
                 chosen = self._thresholds(draws, out_of_fold)

@@ -31,9 +31,8 @@ def run() -> None:
     objective = settings.objective(rows)
     models = {name: read_model(name, settings, rows) for name in layout.MODELS}
 
-    with project_workers(
-        rows, settings.families_of(one.spec for one in models.values())
-    ) as workers:
+    # No family's libraries are loaded beforehand, since some models need no refit.
+    with project_workers(rows, []) as workers:
         refits, trusted = params.evaluate.refits, settings.trusted()
         found = evaluate(workers, settings.families, models, test, objective, refits, trusted)
 
