@@ -229,7 +229,7 @@ def report(
     images: Annotated[Path | None, Option(help="A folder for the plots as PNG.")] = None,
 ) -> None:
     """Write one page of verdicts, metrics and plots that opens offline."""
-    from tuneline.reporting.report import write_report
+    from tuneline.commands.report import write_report
 
     write_report(revisions or ["workspace"], output, images)
 

@@ -23,7 +23,8 @@ Records = list[dict[str, Any]]
 CURVE_POINTS = 120
 CLASS_CURVE_POINTS = 30
 MOST_CURVES = 12
-MOST_CONFUSION_CLASSES = 16
+MOST_CONFUSION_CLASSES = 30
+OTHER_CLASSES = "(other)"
 FEWEST_IN_BIN = 5
 LONGEST_LABEL = 60
 UNSEEN_SPACE = "\u200b"
@@ -97,7 +98,9 @@ def _confusion(outcome: Classified, names: Sequence[str]) -> Records:
     shown = _largest_classes(outcome, MOST_CONFUSION_CLASSES)
     place = np.full(outcome.classes, len(shown))
     place[shown] = range(len(shown))
-    titles = [names[label] for label in shown] + ["(other)"] * (len(shown) < outcome.classes)
+    titles = [names[label] for label in shown]
+    if len(shown) < outcome.classes:
+        titles.append(OTHER_CLASSES)
     counts = confusion_matrix(
         place[outcome.truth], place[outcome.predicted], len(titles), outcome.weights
     )

@@ -67,6 +67,11 @@ class Change:
         return metric.loss(self.change) - half > allowed
 
 
+def confidence_for(looks: int) -> float:
+    """Bonferroni's correction: that many looks raise no more false alarms than one."""
+    return 1 - (1 - CONFIDENCE) / max(1, looks)
+
+
 def hashed_buckets(keys: Array) -> Array:
     return (scramble(keys, BUCKET_SALT) % np.uint64(BUCKETS)).astype(np.intp)
 

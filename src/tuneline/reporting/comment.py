@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from tuneline import layout
 from tuneline.console import number
 from tuneline.metrics.jackknife import Change
 from tuneline.reporting.check import Check, Failure, other_changes
@@ -29,9 +30,8 @@ def stale_notes(runs: Iterable[Run]) -> Iterator[str]:
 
 def metrics_table(run: Run) -> str:
     found = run.uncertainty.estimates
-    families = {model: f" ({code(run.families(model))})" for model in run.results}
     return table(
-        ["metric (95% interval)", *(model + families.get(model, "") for model in found)],
+        ["metric (95% interval)", *found],
         (
             [f"**{name}**" if name == run.uncertainty.objective else name, *cells]
             for name, *cells in metric_rows(found, run.uncertainty.metrics)
@@ -90,10 +90,8 @@ def _cells(change: Change) -> list[str]:
 def _objective_table(comparison: Comparison) -> str:
     rows, metric = [], comparison.metric
     for model, changes in comparison.changes.items():
-        families = dict.fromkeys(one.families(model) for one in (comparison.base, comparison.head))
-        name = f"{model} ({' → '.join(map(code, families))})"
         tested = _cells(changes[metric]) if metric in changes else ["", "", "", "", "undefined"]
-        rows.append([name, "new" if comparison.on else "test", *tested])
+        rows.append([model, "new" if comparison.on else "test", *tested])
         if model == "trained" and metric in changes and metric in comparison.validated:
             rows.append(["", "cross-validated", *_cells(comparison.validated[metric])])
             overall = comparison.overall[model][metric]
@@ -140,13 +138,20 @@ def column_sentences(comparison: Comparison) -> Iterator[str]:
         yield f"Columns that changed kind: {codes(changed, MOST_COLUMNS)}."
 
 
+def _families(comparison: Comparison) -> Iterator[str]:
+    for model in layout.MODELS:
+        old, new = (run.families(model) for run in (comparison.base, comparison.head))
+        was = "" if old == new else f", and was {code(old)}"
+        yield f"The {model} model is {code(new)}{was}."
+
+
 def _params(comparison: Comparison) -> str:
     params = comparison.params
     if not params:
         return "No params changed."
     rows = [
         [
-            code(one.key) + " (family not in use)" * comparison.is_idle(one),
+            code(one.key) + (" (family not in use)" if comparison.is_idle(one) else ""),
             code(one.base),
             code(one.head),
         ]
@@ -214,6 +219,7 @@ def comparison_blocks(comparison: Comparison, check: Check) -> Iterator[str]:
         yield _objective_table(comparison)
     yield from _segments(comparison)
     yield " ".join(_sides(comparison))
+    yield " ".join(_families(comparison))
     if columns := " ".join(column_sentences(comparison)):
         yield columns
     yield _params(comparison)

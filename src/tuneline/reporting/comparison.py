@@ -7,7 +7,7 @@ from typing import Any
 from tuneline import layout
 from tuneline.evaluation.segments import Segment
 from tuneline.evaluation.uncertainty_file import Estimates
-from tuneline.metrics.jackknife import CONFIDENCE, Change, change, combined
+from tuneline.metrics.jackknife import Change, change, combined, confidence_for
 from tuneline.params import TrainParams, TuneParams
 from tuneline.reporting.adoption import is_adopted
 from tuneline.reporting.changes import ParamChange, param_changes
@@ -134,8 +134,7 @@ class Comparison:
             for model, changes in self._changes(old.estimates, segment.estimates).items()
             if self.metric in changes and changes[self.metric].standard_error
         ]
-        # Bonferroni's correction.
-        confidence, metric = 1 - (1 - CONFIDENCE) / max(1, len(looks)), self.base.uncertainty.metric
+        confidence, metric = confidence_for(len(looks)), self.base.uncertainty.metric
         return [one for one in looks if one.change.is_surely_worse(metric, confidence)]
 
     @property

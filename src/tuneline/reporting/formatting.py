@@ -49,7 +49,7 @@ def segment_rows(segments: Sequence[Segment], metric: Metric) -> list[list[str]]
 
 
 def signed(value: float) -> str:
-    return "+" * (value > 0) + number(value)
+    return f"+{number(value)}" if value > 0 else number(value)
 
 
 def change_interval(change: Change) -> str:
@@ -61,7 +61,7 @@ def change_interval(change: Change) -> str:
 def verdict_phrase(change: Change) -> str:
     """To follow a metric's name, as in "is better by 0.012 (0.004 to 0.020)"."""
     if change.verdict == "same":
-        return "is the same" + f" ({TOO_FEW} more)" * (change.low is None)
+        return f"is the same ({TOO_FEW} more)" if change.low is None else "is the same"
     if change.verdict == "unclear" or change.low is None or change.high is None:
         return f"is unclear: {signed(change.change)} ({change_interval(change)})"
     least, most = sorted([abs(change.low), abs(change.high)])

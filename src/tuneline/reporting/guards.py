@@ -8,7 +8,7 @@ from tuneline.metrics.outcomes import Classified, Regressed
 from tuneline.metrics.table import metrics_for
 from tuneline.metrics.thresholds import ThresholdRule
 from tuneline.params import CostParams, ObjectiveParams, checking
-from tuneline.reporting.runs import Run, read_json
+from tuneline.reporting.runs import Run
 
 # The metric that each threshold rule makes as good as it can.
 RULE_METRICS = {
@@ -29,8 +29,8 @@ def _rule(objective: ObjectiveParams) -> ThresholdRule:
 
 def _cost(run: Run, model: str, costs: CostParams) -> float:
     """What a row costs under these costs, which need not be the run's own."""
-    scores = read_json(run.revision, [layout.TEST_METRICS]).get(layout.TEST_METRICS, {})
-    fp, fn, tp, tn = (scores.get(model, {}).get(name, 0) for name in ("fp", "fn", "tp", "tn"))
+    scores = run.test_scores.get(model, {})
+    fp, fn, tp, tn = (scores.get(name, 0) for name in ("fp", "fn", "tp", "tn"))
     return float(costs.false_positive * fp + costs.false_negative * fn) / (fp + fn + tp + tn or 1)
 
 

@@ -1,6 +1,7 @@
 """One revision's committed results."""
 
 import json
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -46,16 +47,32 @@ class Run:
     def review(self) -> ReviewParams:
         return self.section("review").review
 
-    def families(self, model: str) -> str:
-        """Such as `boosting`, or `boosting 75% + mlp 25%`."""
+    @cached_property
+    def test_scores(self) -> dict[str, dict[str, float]]:
+        """By model. Beside the metrics, they hold the counts and the intervals' coverage."""
+        return dict(read_json(self.revision, [layout.TEST_METRICS]).get(layout.TEST_METRICS, {}))
+
+    def members(self, model: str) -> list[dict[str, Any]]:
+        """Each has a `model`, a `share` and `hyperparameters`."""
         stored = self.results.get(model, {})
         others = stored.get("blend", [])
-        shares = {stored.get("model", "?"): 1 - sum(one["share"] for one in others)}
-        for one in others:
-            shares[one["model"]] = shares.get(one["model"], 0) + one["share"]
-        if len(shares) == 1:
-            return f"{len(others) + 1} \u00d7 {stored['model']}" if others else next(iter(shares))
-        return " + ".join(f"{family} {share:.0%}" for family, share in shares.items())
+        main = {"model": stored.get("model", "?"), "hyperparameters": stored.get("hyperparameters")}
+        return [main | {"share": 1 - sum(one["share"] for one in others)}, *others]
+
+    def shares(self, model: str) -> dict[str, float]:
+        """Each family's, the largest first."""
+        shares: dict[str, float] = defaultdict(float)
+        for one in self.members(model):
+            shares[one["model"]] += one["share"]
+        return dict(sorted(shares.items(), key=lambda pair: -pair[1]))
+
+    def families(self, model: str) -> str:
+        """Such as `boosting`, or `boosting 75% + mlp 25%`."""
+        shares, members = self.shares(model), self.members(model)
+        if len(shares) > 1:
+            return " + ".join(f"{family} {share:.0%}" for family, share in shares.items())
+        family = str(members[0]["model"])
+        return f"{len(members)} \u00d7 {family}" if len(members) > 1 else family
 
     def cross_validated(self, model: str, metric: str) -> float | None:
         """The tuned model's is optimistic, and may be of fewer folds."""
