@@ -6,7 +6,6 @@ Each project gets a sample of a table. The rows left over tell what each model i
 import contextlib
 import io
 import json
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import permutations, product
@@ -29,16 +28,10 @@ from tuneline.reporting.comparison import Comparison
 from tuneline.reporting.revisions import WORKSPACE, Revision
 from tuneline.reporting.runs import Run
 
-TABLES = [
-    "credit_data",
-    "deliveries",
-    "hpc_data",
-    "wa_churn",
-    "Computers",
-    "mlc_churn",
-    "diamonds",
-    "spam7",
-]
+TABLES = {
+    "boosting": ["credit_data", "deliveries", "hpc_data", "wa_churn"],
+    "forest": ["Computers", "mlc_churn", "diamonds", "spam7"],
+}
 ROWS, MOST_UNUSED_ROWS = 1500, 4000
 EXPERIMENTS = 10
 # By importance, from 0.
@@ -211,7 +204,7 @@ def _print_detection(found: pd.DataFrame) -> None:
 
 
 def main() -> None:
-    keys = [{"table": one, "family": name} for name in TRAINED for one in sys.argv[1:] or TABLES]
+    keys = [{"table": one, "family": name} for name, tables in TABLES.items() for one in tables]
     projects = measure_all(Records("verdicts"), keys, measure)
     with patch("tuneline.reporting.comparison.is_adopted", return_value=False):
         found = pd.DataFrame([one for each in projects for one in comparisons(each["runs"])])

@@ -15,7 +15,7 @@ METRIC = "def miss(truth, p, sample_weight=None):\n    return abs(truth - p).mea
 def table(rows=2000, seed=0):
     random = np.random.default_rng(seed)
     frame = pd.DataFrame(random.normal(size=(rows, 4)).round(2), columns=list("abcd"))
-    signal = frame.a + frame.b + 0.8 * frame.c + 0.33 * frame.d
+    signal = frame.a + frame.b + 0.8 * frame.c + 0.5 * frame.d
     return frame.assign(y=(signal + random.logistic(size=rows) > 1).astype(int))
 
 
@@ -102,7 +102,8 @@ def test_a_new_split_passes_alone_and_fails_beside_another_change(base):
     assert "split by itself" in checked(base, {"split.seed": 0}, shuffled, expect=1)["headline"]
 
 
-def test_the_folds_catch_a_loss_that_the_test_rows_miss_unless_the_model_was_adopted(base):
+def test_the_folds_catch_a_loss_that_the_test_rows_miss_unless_the_model_was_adopted(project):
+    base = committed(project, table(), {"split.test_size": 0.04})
     found = checked(base, {"data.drop": ["d"]}, expect=1)
     assert found["headline"].startswith("trained roc_auc is worse")
     assert found["models"]["trained"]["roc_auc"]["verdict"] == "unclear"

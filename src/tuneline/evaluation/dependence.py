@@ -12,6 +12,7 @@ from tuneline.data.dataset import HeldOutRows
 from tuneline.data.schema import Column
 from tuneline.data.typical import FEWEST_IN_STRATUM, typical_values
 from tuneline.evaluation.curves import Records, plot_label
+from tuneline.evaluation.importance import affordable
 from tuneline.io.files import rounded
 from tuneline.model.model import Model
 
@@ -57,7 +58,8 @@ def _curve(model: Model, test: HeldOutRows, column: Column) -> Records:
     tried, shown = (_labels if column.kind == "category" else _strata)(column, known)
     if len(tried) < 2:
         return []
-    sample = test.features[weighted_spread(len(test.target), AVERAGED_ROWS, test.weights)]
+    rows = affordable(AVERAGED_ROWS, model.schema)
+    sample = test.features[weighted_spread(len(test.target), rows, test.weights)]
     features = np.tile(sample, (len(tried), 1))
     features[:, slots] = np.repeat(tried, len(sample), axis=0)
     means = model.outputs(features).reshape(len(tried), len(sample), -1).mean(axis=1)

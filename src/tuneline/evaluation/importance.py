@@ -11,6 +11,13 @@ MOST_SHOWN = 20
 MOST_SHUFFLES = 60
 ROWS_IN_ALL_SHUFFLES = 12_000
 FEWEST_ROWS, MOST_ROWS = 500, 5000
+# Predicting takes longer with every class, and each row then says more.
+MOST_THRIFT = 3
+
+
+def affordable(rows: int, schema: Schema) -> int:
+    """How many rows to predict, given how many it would be for a number or two classes."""
+    return round(rows / min(max(1, len(schema.classes) - 1) ** 0.5, MOST_THRIFT))
 
 
 def permutation_importance(
@@ -19,7 +26,7 @@ def permutation_importance(
     """The most important columns first. `loss` takes features, and the rows that they are of."""
     slices = schema.feature_slices()
     rows = ROWS_IN_ALL_SHUFFLES // min(len(slices), MOST_SHUFFLES)
-    rows = min(max(rows, FEWEST_ROWS), MOST_ROWS)
+    rows = affordable(min(max(rows, FEWEST_ROWS), MOST_ROWS), schema)
     # Few rows are repeated, so that each meets several shuffles.
     sample = np.tile(spread(len(features), rows), max(1, rows // len(features)))
     features = features[sample]

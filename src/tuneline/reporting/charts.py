@@ -181,7 +181,7 @@ def _confusion() -> Chart:
         | {"transform": [{"filter": "datum.count > 0 || datum.cells < 26"}]},
     )
     rows = [{"op": "sum", "field": "count", "as": "rows"}]
-    shares = [
+    shares: list[Spec] = [
         {"joinaggregate": rows, "groupby": ["series", "actual"]},
         {"joinaggregate": [{"op": "count", "as": "cells"}], "groupby": ["series"]},
         {"calculate": "datum.count / (datum.rows || 1)", "as": "share"},
@@ -241,7 +241,7 @@ def _dependence() -> Chart:
     layers = []
     for x in (number, date, label):
         shown, where = x | {"title": None}, f"isValid(datum.{x['field']})"
-        tooltip = _tooltip("series:model", x["field"], "prediction")
+        tooltip = _tooltip("series:model", str(x["field"]), "prediction")
         if x is label:
             layers.append(_dots(shown, y, where, 60, tooltip=tooltip, xOffset=BESIDE))
         else:
