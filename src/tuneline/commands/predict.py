@@ -17,8 +17,7 @@ from tuneline.hashing import file_digest
 from tuneline.io.reader import READERS, format_suffix
 from tuneline.io.table import Table, name_key
 from tuneline.io.writer import write_csv
-from tuneline.model.predictor import Predictor
-from tuneline.model.saved import load_model
+from tuneline.model.predictor import Predictor, load_for_cells
 
 # The columns that may follow `prediction` in a file that this command wrote.
 WRITTEN_AFTER = re.compile(r"(?s)p_.*|low|high|(reason|effect)_\d+")
@@ -85,7 +84,7 @@ def predict_file(
     encoding: str = "auto",
     accept: Sequence[str] = (),
 ) -> None:
-    loaded = load_model(layout.MODELS.get(model, layout.FINAL_MODEL), _trusted(trust))
+    loaded = load_for_cells(layout.MODELS.get(model, layout.FINAL_MODEL), _trusted(trust))
     function = project_function(loaded.schema)
     predictor = Predictor(loaded, function)
     schema, seen_file = predictor.model.schema, predictor.model.seen_test_file

@@ -7,7 +7,7 @@ from pathlib import Path
 from tuneline.data.own_features.applying import FeatureFunction
 from tuneline.estimators.classifier import Classifier
 from tuneline.estimators.regressor import Regressor
-from tuneline.model.saved import load_model
+from tuneline.model.predictor import load_for_cells
 
 
 def load(
@@ -17,7 +17,7 @@ def load(
 
     `features` is the feature function that the model was fitted with.
     """
-    model = load_model(Path(path), trusted)
+    model = load_for_cells(Path(path), trusted)
     estimator = (
         Classifier(threshold=model.binary_threshold) if model.schema.classes else Regressor()
     )

@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable
 from dataclasses import fields, is_dataclass
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from tuneline.arrays import Array
 CONTENTS = "contents.json"
 # Several times the largest forest that the limits on a tree allow at the usual size.
 MOST_BYTES = 4_000_000_000
+# Parsed JSON takes many times its size. This allows for millions of category names.
+MOST_DESCRIBED_BYTES = 200_000_000
 # What reading, or using, a file that is not whole may raise.
 DAMAGE = (
     zipfile.BadZipFile,
@@ -61,9 +63,11 @@ def dumps(content: object, compressed: bool = True) -> bytes:
     return written.getvalue()
 
 
-def opened(content: bytes) -> zipfile.ZipFile:
-    archive = zipfile.ZipFile(io.BytesIO(content))
-    if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
+def opened(file: BinaryIO) -> zipfile.ZipFile:
+    archive = zipfile.ZipFile(file)
+    sizes = {member: member.file_size for member in archive.infolist()}
+    described = sum(size for member, size in sizes.items() if member.filename.endswith(".json"))
+    if sum(sizes.values()) > MOST_BYTES or described > MOST_DESCRIBED_BYTES:
         raise MemoryError
     return archive
 
@@ -91,6 +95,6 @@ def loads(content: bytes, types: Iterable[type]) -> Any:
             raise UnknownPartError(f"{node['type']}.{min(extra)}")
         return kind(**{name: built(one) for name, one in node["fields"].items()})
 
-    with opened(content) as archive:
+    with opened(io.BytesIO(content)) as archive:
         unread = {member.filename: member for member in archive.infolist()}
         return built(json.loads(archive.read(CONTENTS)))

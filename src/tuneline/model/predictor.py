@@ -1,14 +1,15 @@
 """A model applied to raw cells: what `predict`, the estimators and an exported package share."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tuneline.arrays import Array
-from tuneline.data.features import Cells, reader_for
+from tuneline.data.features import Cells, FeatureReader, reader_for
 from tuneline.data.own_features.applying import FeatureFunction
 from tuneline.errors import TunelineError
 from tuneline.io.table import column_names
@@ -16,6 +17,7 @@ from tuneline.metrics.thresholds import predicted_classes
 from tuneline.model.effects import Explanation, explanation
 from tuneline.model.intervals import Intervals
 from tuneline.model.model import Model
+from tuneline.model.saved import load_model, refusing_damage
 
 FROM_OLDER_VERSION = (
     "This model was saved by a tuneline older than 0.3.0, and cannot give {}. "
@@ -52,6 +54,19 @@ def as_frame(rows: Any) -> pd.DataFrame | None:
 
 def _are_records(rows: Any) -> bool:
     return isinstance(rows, list) and bool(rows) and isinstance(rows[0], Mapping)
+
+
+def load_for_cells(path: Path, trusted: Iterable[str] = ()) -> Model:
+    """A saved model, once it has shown that it can also read cells and name its classes."""
+    model = load_model(path, trusted)
+    with refusing_damage(path):
+        for columns in (model.schema.inputs, model.schema.columns):
+            row = {one.name: "some words" if one.kind == "text" else None for one in columns}
+            features = FeatureReader(columns).read(row).features
+        model.member_features(features)
+        if len(labels := np.sort(model.schema.labels())):
+            predicted_classes(np.ones((1, len(labels))), model.threshold)
+    return model
 
 
 class Predictor:

@@ -1,9 +1,11 @@
 """The saved model: a JSON description and plain arrays, so that it outlives library versions."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, fields
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -50,8 +52,11 @@ def save_model(model: Model, path: Path) -> None:
         file.write(model_bytes(model))
 
 
-def _model(content: bytes, path: Path) -> Model:
-    is_skops = skops_files.SCHEMA in archive.opened(content).namelist()
+def _model(file: BinaryIO, path: Path) -> Model:
+    # This reads only the list of members, so a large file of another kind is refused at once.
+    is_skops = skops_files.SCHEMA in archive.opened(file).namelist()
+    file.seek(0)
+    content = file.read()
     stored = skops_files.loads(content) if is_skops else archive.loads(content, PARTS)
     check_format(stored["format"], FORMAT, path)
     if is_skops:
@@ -60,15 +65,11 @@ def _model(content: bytes, path: Path) -> Model:
     return Model(**parts | {"schema": Schema.from_dict(json.loads(parts["schema"]))})
 
 
-def load_model(path: Path, trusted: Iterable[str] = ()) -> Model:
-    if not path.is_file():
-        raise TunelineError(f"There is no model at {path}. Run `dvc repro`, or `dvc pull`.")
+@contextmanager
+def refusing_damage(path: Path) -> Iterator[None]:
+    """Whatever goes wrong in here is a fault of that file."""
     try:
-        if path.stat().st_size > archive.MOST_BYTES:
-            raise MemoryError
-        model = _model(path.read_bytes(), path).trusting(trusted)
-        # One row of gaps shows now whatever would fail later.
-        model.outputs(np.full((1, len(model.schema.levels)), np.nan, np.float32))
+        yield
     except skops_files.UntrustedError as error:
         raise TunelineError(f"{path}: {error}") from None
     except archive.UnknownPartError as error:
@@ -80,9 +81,22 @@ def load_model(path: Path, trusted: Iterable[str] = ()) -> Model:
             f"{path} needs more memory than there is, or than the {archive.MOST_BYTES:,} bytes "
             "that a model may hold. Check that it is a tuneline model."
         ) from None
-    except archive.DAMAGE:
+    except TunelineError:
+        raise
+    except Exception:  # The libraries that parse its parts may raise anything.
         raise TunelineError(
             f"{path} is damaged, or is not a tuneline model. "
             "Restore it with `dvc checkout --force`, or make it again with `dvc repro`."
         ) from None
+
+
+def load_model(path: Path, trusted: Iterable[str] = ()) -> Model:
+    if not path.is_file():
+        raise TunelineError(f"There is no model at {path}. Run `dvc repro`, or `dvc pull`.")
+    with path.open("rb") as file, refusing_damage(path):
+        if path.stat().st_size > archive.MOST_BYTES:
+            raise MemoryError
+        model = _model(file, path).trusting(trusted)
+        # One row of gaps shows now whatever would fail later.
+        model.outputs(np.full((1, len(model.schema.levels)), np.nan, np.float32))
     return model

@@ -1,5 +1,6 @@
 """LightGBM's trees, in its own text format."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,6 +14,26 @@ from tuneline.model.learners.lightgbm_import import load_lightgbm
 from tuneline.model.learners.linear import LinearStart
 
 
+def _numbers(text: str, key: str) -> Array:
+    """Those of every line with this key."""
+    return np.fromstring(" ".join(re.findall(f"\n{key}=(.*)", text)).strip(), np.int64, sep=" ")
+
+
+def _check_trees(text: str) -> None:
+    """LightGBM follows a file's indices unchecked, so a wrong one would crash or hang it."""
+    splits = _numbers(text, "num_leaves") - 1
+    features, [last_feature] = _numbers(text, "split_feature"), _numbers(text, "max_feature_idx")
+    if len(features) != splits.sum() or ((features < 0) | (features > last_feature)).any():
+        raise ValueError("a split has no feature")
+    size = np.repeat(splits, splits)
+    own = np.arange(len(size)) - np.repeat(np.cumsum(splits) - splits, splits)
+    for side in ("left_child", "right_child"):
+        # Leaf n is written as -1 - n.
+        child = _numbers(text, side)
+        if not np.where(child < 0, ~child <= size, (own < child) & (child < size)).all():
+            raise ValueError("a tree points outside itself")
+
+
 @dataclass(frozen=True, eq=False)
 class BoostedTrees(Learner):
     text: Array
@@ -21,7 +42,10 @@ class BoostedTrees(Learner):
 
     @cached_property
     def _booster(self) -> Any:
-        return load_lightgbm().Booster(model_str=self.text.tobytes().decode())
+        # Given the trees' sizes, LightGBM reads them in threads, where an error ends the process.
+        text = re.sub(r"\ntree_sizes=.*", "", self.text.tobytes().decode(), count=1)
+        _check_trees(text)
+        return load_lightgbm().Booster(model_str=text)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: one for name, one in vars(self).items() if name != "_booster"}
