@@ -203,6 +203,8 @@ def test_a_rows_result_depends_on_its_own_used_cells_alone(shipped, monkeypatch,
         rows.loc[random.choice(40, 8), name] = random.choice(cells, 8)
     model = tuneline.load(shipped / "models/final.skops")
     alone = np.array([model.predict_proba(row)[0, 1] for row in rows.to_dict("records")])
+    framed = [model.predict_proba(rows.iloc[[place]])[0, 1] for place in range(len(rows))]
+    assert framed == alone.tolist()
     order = random.integers(40, size=random.integers(1, 8000))
     mixed = rows.iloc[order].assign(unused=random.choice(["1,2", "3"], len(order)))
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 1000)

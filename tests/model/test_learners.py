@@ -6,8 +6,13 @@ from helpers import made_up
 from sklearn.tree import DecisionTreeRegressor
 
 from tuneline.families.forest import _packed
+from tuneline.model.decoders import NumberDecoder
+from tuneline.model.encoder import Encoder
 from tuneline.model.learners import forest_trees
 from tuneline.model.learners.forest_trees import ForestTrees, Shares
+from tuneline.model.learners.linear import LinearModel
+from tuneline.model.model import Member
+from tuneline.model.transforms.numbers import Numbers
 
 
 @pytest.mark.parametrize("rows", [1, 50, 700])
@@ -51,3 +56,11 @@ assert model.score(frame, [0, 1] * 30) == 1
 ours.train({"verbosity": -1}, ours.Dataset(numpy.eye(9), numpy.arange(9)), 1)
 """
     assert project.shell("python", "-c", script) == ""
+
+
+def test_threads_and_chunks_keep_each_row_in_its_place(monkeypatch):
+    monkeypatch.setattr("tuneline.model.model.CHUNK_ROWS", 7)
+    line = LinearModel(np.array([2.0, -1.0]), np.array([3.0]), "identity")
+    member = Member(Encoder.of([Numbers(np.arange(2))], 2), line, NumberDecoder(0, 1))
+    features = np.arange(100, dtype=np.float32).reshape(50, 2) ** 2
+    assert member(features, 3).tolist() == (2 * features[:, 0] - features[:, 1] + 3).tolist()

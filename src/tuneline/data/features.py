@@ -17,11 +17,11 @@ from tuneline.data.own_features.applying import FeatureFunction, own_table
 from tuneline.data.parsing import MissingCodes, Parsed, parse
 from tuneline.data.schema import Column, Schema
 from tuneline.errors import TunelineError
-from tuneline.io.table import TYPED, Table, match_columns
+from tuneline.io.table import TYPED, Table, column_names, match_columns
 
 Record = Mapping[Any, object]
 Cells = Table | pd.DataFrame | Record | Sequence[Record]
-# Up to this many dicts are read cell by cell, which is quicker than building a frame.
+# Up to this many rows are read cell by cell, which is quicker than column by column.
 FEW_RECORDS = 4
 SOURCE = "X"
 
@@ -56,10 +56,19 @@ class FeatureReader:
         if isinstance(cells, Table):
             features = self._table(cells, tally)
         elif isinstance(cells, pd.DataFrame):
-            features = self._table(Table.of(cells, SOURCE, self._names), tally)
+            features = self._frame(cells, tally)
         else:
             features = self._records([cells] if isinstance(cells, Mapping) else cells, tally)
         return Reading(features, [] if audit else tally.notes())
+
+    def _frame(self, frame: pd.DataFrame, audit: Audit) -> Array:
+        # As Python's float, a float32 would have more digits than its label has.
+        if not 0 < len(frame) <= self._few_records or np.float32 in frame.dtypes.tolist():
+            return self._table(Table.of(frame, SOURCE, self._names), audit)
+        names = column_names(frame.columns.tolist(), SOURCE, self._names)
+        places = {name: place for place, name in enumerate(names)}
+        used = [places[name] for name in match_columns(self._names, names, SOURCE)]
+        return self._few(frame.to_numpy(object)[:, used].tolist(), frame.index, audit)
 
     def _table(self, table: Table, audit: Audit) -> Array:
         names = match_columns(self._names, list(table.frame.columns), table.source)
@@ -90,6 +99,9 @@ class FeatureReader:
         rows = [self._row(record, row) for row, record in enumerate(records)]
         if not 0 < len(rows) <= self._few_records:
             return self._table(Table(pd.DataFrame(rows, None, self._names, object), SOURCE), audit)
+        return self._few(rows, None, audit)
+
+    def _few(self, rows: list[list[object]], index: pd.Index | None, audit: Audit) -> Array:
         features, start = np.empty((len(rows), self._width), np.float32, order="F"), 0
         for place, cells in enumerate(zip(*rows, strict=True)):
             kind, missing, width = (
@@ -101,7 +113,7 @@ class FeatureReader:
             values = np.array(read, np.float64)
             if None in read:
                 parsed = Parsed(values, np.array([one is None for one in read]))
-                audit.add(place, parsed, pd.Series(cells, dtype=object), SOURCE)
+                audit.add(place, parsed, pd.Series(cells, index, object), SOURCE)
             features[:, start : start + width] = kind.features_of(cells, values).reshape(-1, width)
             start += width
         return features

@@ -1,6 +1,8 @@
 """A fitted model: prepared features in, and numbers or class probabilities out."""
 
+import math
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -18,7 +20,7 @@ from tuneline.model.learners.learner import Learner
 from tuneline.model.learners.own_estimator import OwnEstimator
 from tuneline.model.text_scores import TextScorer, narrowed, with_scores
 
-CHUNK_CELLS = 1 << 21
+CHUNK_ROWS, CHUNK_CELLS = 4096, 1 << 21
 FEWEST_ROWS_FOR_THREADS = 500
 
 
@@ -29,10 +31,16 @@ class Member:
     decoder: Decoder
 
     def __call__(self, features: Array, threads: int = 1) -> Array:
-        step = CHUNK_CELLS // max(features.shape[1], self.encoder.width) + 1
-        chunks = (features[start : start + step] for start in range(0, len(features), step))
-        outputs = [self.decoder(self.learner(self.encoder(one), threads)) for one in chunks]
-        return np.concatenate(outputs)
+        def outputs(chunk: Array, threads: int = 1) -> Array:
+            return self.decoder(self.learner(self.encoder(chunk), threads))
+
+        # The chunks do not depend on the threads, so neither does the rounding.
+        step = min(CHUNK_ROWS, CHUNK_CELLS // max(features.shape[1], self.encoder.width) + 1)
+        if len(features) <= step:
+            return outputs(features, threads)
+        chunks = np.array_split(features, math.ceil(len(features) / step))
+        with ThreadPoolExecutor(threads) as pool:
+            return np.concatenate(list(pool.map(outputs, chunks)))
 
 
 def threads_for(features: Array) -> int:
