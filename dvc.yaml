@@ -78,6 +78,8 @@ stages:
     - src/tuneline/families/family.py
     - src/tuneline/families/first_model.py
     - src/tuneline/families/forest.py
+    - src/tuneline/families/kernel.py
+    - src/tuneline/families/kernel_geometry.py
     - src/tuneline/families/linear.py
     - src/tuneline/families/linear_start.py
     - src/tuneline/families/mlp.py
@@ -120,6 +122,7 @@ stages:
     - src/tuneline/model/learners/__init__.py
     - src/tuneline/model/learners/boosted_trees.py
     - src/tuneline/model/learners/forest_trees.py
+    - src/tuneline/model/learners/kernel_machine.py
     - src/tuneline/model/learners/learner.py
     - src/tuneline/model/learners/lightgbm_import.py
     - src/tuneline/model/learners/linear.py
@@ -205,6 +208,8 @@ stages:
     - src/tuneline/families/family.py
     - src/tuneline/families/first_model.py
     - src/tuneline/families/forest.py
+    - src/tuneline/families/kernel.py
+    - src/tuneline/families/kernel_geometry.py
     - src/tuneline/families/linear.py
     - src/tuneline/families/linear_start.py
     - src/tuneline/families/mlp.py
@@ -238,6 +243,7 @@ stages:
     - src/tuneline/model/learners/__init__.py
     - src/tuneline/model/learners/boosted_trees.py
     - src/tuneline/model/learners/forest_trees.py
+    - src/tuneline/model/learners/kernel_machine.py
     - src/tuneline/model/learners/learner.py
     - src/tuneline/model/learners/lightgbm_import.py
     - src/tuneline/model/learners/linear.py
@@ -329,6 +335,8 @@ stages:
     - src/tuneline/families/family.py
     - src/tuneline/families/first_model.py
     - src/tuneline/families/forest.py
+    - src/tuneline/families/kernel.py
+    - src/tuneline/families/kernel_geometry.py
     - src/tuneline/families/linear.py
     - src/tuneline/families/linear_start.py
     - src/tuneline/families/mlp.py
@@ -364,6 +372,7 @@ stages:
     - src/tuneline/model/learners/__init__.py
     - src/tuneline/model/learners/boosted_trees.py
     - src/tuneline/model/learners/forest_trees.py
+    - src/tuneline/model/learners/kernel_machine.py
     - src/tuneline/model/learners/learner.py
     - src/tuneline/model/learners/lightgbm_import.py
     - src/tuneline/model/learners/linear.py
@@ -396,6 +405,8 @@ stages:
     - src/tuneline/search/optimisers/tpe.py
     - src/tuneline/search/proposals.py
     - src/tuneline/search/racing.py
+    - src/tuneline/search/repeats.py
+    - src/tuneline/search/running_blend.py
     - src/tuneline/search/search.py
     - src/tuneline/user_code.py
     - src/tuneline/workflow/__init__.py
@@ -480,6 +491,8 @@ stages:
     - src/tuneline/families/family.py
     - src/tuneline/families/first_model.py
     - src/tuneline/families/forest.py
+    - src/tuneline/families/kernel.py
+    - src/tuneline/families/kernel_geometry.py
     - src/tuneline/families/linear.py
     - src/tuneline/families/linear_start.py
     - src/tuneline/families/mlp.py
@@ -515,6 +528,7 @@ stages:
     - src/tuneline/model/learners/__init__.py
     - src/tuneline/model/learners/boosted_trees.py
     - src/tuneline/model/learners/forest_trees.py
+    - src/tuneline/model/learners/kernel_machine.py
     - src/tuneline/model/learners/learner.py
     - src/tuneline/model/learners/lightgbm_import.py
     - src/tuneline/model/learners/linear.py
@@ -668,6 +682,8 @@ stages:
     - src/tuneline/families/family.py
     - src/tuneline/families/first_model.py
     - src/tuneline/families/forest.py
+    - src/tuneline/families/kernel.py
+    - src/tuneline/families/kernel_geometry.py
     - src/tuneline/families/linear.py
     - src/tuneline/families/linear_start.py
     - src/tuneline/families/mlp.py
@@ -701,6 +717,7 @@ stages:
     - src/tuneline/model/learners/__init__.py
     - src/tuneline/model/learners/boosted_trees.py
     - src/tuneline/model/learners/forest_trees.py
+    - src/tuneline/model/learners/kernel_machine.py
     - src/tuneline/model/learners/learner.py
     - src/tuneline/model/learners/lightgbm_import.py
     - src/tuneline/model/learners/linear.py

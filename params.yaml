@@ -34,7 +34,7 @@ objective:
 seed: 0                         # models and search; it never moves a row
 
 train:
-  model: forest                 # boosting, forest, mlp, linear
+  model: forest                 # boosting, forest, mlp, kernel, linear
   blend: {}                     # models to average with; `tuneline adopt` fills this in
   boosting:
     n_estimators: 300           # rounds
@@ -66,9 +66,20 @@ train:
     layers: 2                   # hidden layers
     units: 64                   # width of each
     alpha: 1.0                  # L2 penalty
+    dropout: 0.0                # share of the units left out
+    waves: 0                    # also cosines of each number
+    frequency: 1.0              # how fast the waves turn at first
     ramps: 0                    # also cut each number into pieces
     networks: 1                 # how many networks are averaged
     log_scale: false            # for a skewed target that is never negative
+    derived: false              # add features from pairs of columns
+    class_weight: null          # null, or balanced to favour rare classes
+  kernel:
+    detail: 12                  # higher follows the rows more closely
+    width: 0.7                  # a kernel's reach
+    scaling_steps: 20           # of learning how much each column counts
+    centres: 500                # the most kernels
+    ramps: 4                    # also cut each number into pieces
     derived: false              # add features from pairs of columns
     class_weight: null          # null, or balanced to favour rare classes
   linear:
@@ -79,11 +90,11 @@ train:
     class_weight: null          # null, or balanced to favour rare classes
 
 tune:
-  models: [boosting, forest, mlp, linear]
+  models: [boosting, forest, mlp, kernel, linear]
   method: genetic               # genetic, annealing, tpe, random
   trials: 16
   in_flight: 4                  # candidates tried at once; raise it for many cores
-  blend: null                   # most trials to average; null: 4, or 1 on a large table
+  blend: null                   # most trials to average; null: 5, or fewer on a large table
   space:                        # a range, a list of choices, or one fixed value
     boosting:
       n_estimators: {low: 20, high: 3000, log: true}
@@ -110,14 +121,25 @@ tune:
       derived: [false, true]
       class_weight: null
     mlp:
-      learning_rate: {low: 0.001, high: 0.03, log: true}
+      learning_rate: {low: 0.002, high: 0.02, log: true}
       epochs: {low: 2, high: 200, log: true}
       layers: {low: 1, high: 3, log: false}
-      units: {low: 16, high: 128, log: true}
-      alpha: {low: 0.01, high: 100.0, log: true}
+      units: {low: 32, high: 128, log: true}
+      alpha: {low: 0.01, high: 20.0, log: true}
+      dropout: {low: 0.0, high: 0.3, log: false}
+      waves: [0, 3, 6]
+      frequency: {low: 0.5, high: 4.0, log: true}
       ramps: [0, 4, 12]
       networks: {low: 1, high: 3, log: false}
       log_scale: [false, true]
+      derived: [false, true]
+      class_weight: null
+    kernel:
+      detail: {low: 2, high: 2000, log: true}
+      width: {low: 0.3, high: 2.0, log: true}
+      scaling_steps: {low: 4, high: 40, log: true}
+      centres: 500
+      ramps: [0, 4]
       derived: [false, true]
       class_weight: null
     linear:

@@ -26,7 +26,7 @@ from tuneline.data.dataset import Dataset
 from tuneline.data.preparation import prepare_table
 from tuneline.execution.jobs import Job, JobRunner
 from tuneline.families import FAMILIES
-from tuneline.families.family import table_kind
+from tuneline.families.family import task_name
 from tuneline.families.space import Space
 from tuneline.hashing import digest
 from tuneline.params import DataParams, ObjectiveParams, SplitParams
@@ -92,7 +92,6 @@ def measure(name: str, frame: pd.DataFrame, target: str, task: str) -> Path:
         predictions=np.float32(predictions),
         seconds=seconds,
         truth=validated.truth,
-        rows=len(rows.target),
     )
     return path
 
@@ -117,7 +116,7 @@ class Library:
         with np.load(path) as stored:
             predictions, truth = stored["predictions"], stored["truth"]
             self._has_classes = predictions.ndim == 3
-            self.kind = table_kind(stored["rows"], self._has_classes)
+            self.kind = task_name(self._has_classes)
             self.prices = PRICE_OF_TIME * stored["seconds"] / (16 * stored["seconds"].mean())
         if self._has_classes:
             self._given = np.ascontiguousarray(predictions[:, np.arange(len(truth)), truth])

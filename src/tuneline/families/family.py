@@ -14,8 +14,6 @@ from tuneline.metrics.losses import Loss, with_class_weight
 from tuneline.model.learners.learner import Learner
 from tuneline.model.transforms.transform import EncodingSpec
 
-SMALL_ROWS = 2000
-
 
 @dataclass(frozen=True)
 class Tunable:
@@ -155,18 +153,15 @@ class Family(ABC):
     def searched(self) -> dict[str, Dimension]:
         return {name: tunable.searched for name, tunable in self.tunables.items()}
 
-    def starts(self, rows: int, is_classifier: bool) -> list[Hyperparameters]:
-        """Points that did well on other tables of this kind, from benchmarks/learn_starts.py."""
+    def starts(self, is_classifier: bool) -> list[Hyperparameters]:
+        """Points that did well on other tables, from benchmarks/learn_starts.py."""
         learnt = json.loads((files("tuneline.families") / "starts.json").read_bytes())
-        starts: list[Hyperparameters] = learnt.get(self.name, {}).get(
-            table_kind(rows, is_classifier), [{}]
-        )
+        starts = learnt.get(self.name, {}).get(task_name(is_classifier), [{}])
         return [self.defaults | start for start in starts]
 
 
 Families = Mapping[str, Family]
 
 
-def table_kind(rows: int, is_classifier: bool) -> str:
-    size = "small" if rows < SMALL_ROWS else "large"
-    return f"{size} {'classification' if is_classifier else 'regression'}"
+def task_name(is_classifier: bool) -> str:
+    return "classification" if is_classifier else "regression"

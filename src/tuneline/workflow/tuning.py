@@ -66,7 +66,7 @@ def search_for(workers: Workers, settings: Settings, objective: Objective) -> Se
         Contender(
             family,
             _space(settings.spaces[family.name], rows, objective),
-            family.starts(len(rows.target), bool(rows.schema.classes)),
+            family.starts(bool(rows.schema.classes)),
             params.tune.method,
             params.seed,
         )
