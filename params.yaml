@@ -130,7 +130,7 @@ tune:
       waves: [0, 3, 6]
       frequency: {low: 0.5, high: 4.0, log: true}
       ramps: [0, 4, 12]
-      networks: {low: 1, high: 3, log: false}
+      networks: {low: 1, high: 5, log: false}
       log_scale: [false, true]
       derived: [false, true]
       class_weight: null

@@ -76,7 +76,7 @@ class Mlp(Family):
             "networks": Tunable(
                 1,
                 Range(1, 100, integer=True),
-                Range(1, 3, integer=True),
+                Range(1, 5, integer=True),
                 "how many networks are averaged",
             ),
             "log_scale": LOG_SCALE,

@@ -149,9 +149,8 @@ class Search:
             for rival in trial.rivals if done and trial.submitted == done else []:
                 if len(rival.standings) < done and rival.state == "running":
                     return
-                if self._judge.is_beaten(trial, rival) and not self._blend_before[
-                    trial
-                ].is_helped_by(trial):
+                blend = self._blend_before[trial]
+                if self._judge.is_beaten(trial, rival) and not blend.is_helped_by(trial):
                     trial.state, trial.beaten_by = "dropped", rival
                     return
             # With no rival nothing can drop it, so all its rungs run at once.
