@@ -36,8 +36,8 @@ def project(tmp_path):
     return Project(tmp_path / "project")
 
 
-@pytest.fixture
-def forget_estimators(monkeypatch):
+@pytest.fixture(autouse=True)
+def _forget_estimators(monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path.copy())
     yield
     for name in [name for name in sys.modules if name.startswith("estimators")]:

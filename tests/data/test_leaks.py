@@ -306,7 +306,8 @@ def test_a_difference_is_found_among_many_columns(tmp_path):
 
 
 def test_dropping_every_column_is_not_offered(tmp_path):
-    frame = made_up()[["age", "income"]].assign(y=lambda frame: 100 * frame.age + frame.income)
+    frame = made_up()[["age", "income"]].assign(age=lambda frame: 100 * frame.age)
+    frame["y"] = frame.age + frame.income
     assert [list(one) for one in asked(tmp_path, frame)] == [["keep"]]
 
 

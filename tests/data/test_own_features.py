@@ -136,7 +136,6 @@ def test_a_saved_model_needs_the_function_and_only_the_columns_that_it_reads(tmp
     assert "00007x" not in repr(loaded._predictor.model.schema)
 
 
-@pytest.mark.usefixtures("forget_estimators")
 def test_predict_applies_the_function_that_params_name(project):
     project.using(crossed(), {"data.features": "estimators.features.add"})
     (project / "estimators").mkdir()
@@ -153,7 +152,6 @@ def test_predict_applies_the_function_that_params_name(project):
     assert "names none" in project.set({"data.features": None}).refusal(*command)
 
 
-@pytest.mark.usefixtures("forget_estimators")
 def test_an_error_shows_the_users_own_line(project):
     project.using(made_up(), {"data.features": "estimators.features.add"})
     (project / "estimators").mkdir()

@@ -23,7 +23,8 @@ def test_everything_that_decides_a_fit_is_in_its_key(monkeypatch):
         FitCache(None, "rows").key(dataclasses.replace(FIT, **{k: v})) for k, v in changes.items()
     ]
     monkeypatch.setattr(module, "version", lambda name: "0")
-    assert len({*keys, FitCache(None, "rows").key(FIT)}) == len(dataclasses.fields(Job)) + 3
+    deciding = [one for one in dataclasses.fields(Job) if one.compare]
+    assert len({*keys, FitCache(None, "rows").key(FIT)}) == len(deciding) + 3
 
 
 @pytest.mark.parametrize("seed", range(40))

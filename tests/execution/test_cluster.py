@@ -64,7 +64,7 @@ def test_a_cluster_gives_the_same_bytes_though_a_worker_dies(project, cluster):
     }
     frame = made_up()
     frame["note"] = "a " + frame.colour + " parcel that came after " + frame.age.astype(str)
-    assert "text" in project.using(frame, changes).stages("prepare")
+    assert "Text columns" in project.using(frame, changes).stages("prepare")
     project.shell(*TUNE)
     local = project.results()
     shutil.rmtree(project / "metrics")

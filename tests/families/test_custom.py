@@ -18,9 +18,6 @@ SVR = {
 }
 
 
-pytestmark = pytest.mark.usefixtures("forget_estimators")
-
-
 @pytest.mark.parametrize("method", OPTIMISERS)
 def test_a_library_estimator_is_tuned_and_adopted(project, method):
     project.using(made_up("regression"), SVR | {"tune.method": method}).stages()
@@ -67,6 +64,7 @@ def test_the_worked_example_runs_and_editing_its_file_makes_it_stale(repository)
 
     (repository / "estimators/neighbours.py").write_text(code + "# edited\n")
     assert re.findall(r"^(\w+):", repository.shell("dvc", "status"), re.M) == [
+        "prepare",
         "train",
         "tune",
         "evaluate",

@@ -127,7 +127,7 @@ def test_every_family_task_and_kind_is_served_by_at_most_eight_packages(tmp_path
 
 
 @pytest.fixture
-def own(project, forget_estimators):
+def own(project):
     (project / "estimators").mkdir()
     for name, text in {
         "features.py": FEATURES,
@@ -161,7 +161,7 @@ def test_it_carries_the_users_function_estimator_and_their_files(own, tmp_path):
     assert "has changed since" in own.refusal("export", "--output", "later")
 
 
-def test_code_that_needs_the_projects_folder_is_refused(project, forget_estimators):
+def test_code_that_needs_the_projects_folder_is_refused(project):
     own = project.using(made_up(), {"data.features": "estimators.add", "tune.trials": 1})
     (own / "estimators").mkdir()
     code = "def add(frame):\n    open('table.csv').close()\n    return frame"

@@ -130,7 +130,7 @@ def test_only_our_own_files_get_rules_for_line_ends(repository):
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        (["--metric", "rmse"], ["not a classification metric", "--metric"]),
+        (["--metric", "rmse"], ["as regression needs", "--task"]),
         (["--metric", "auc"], ["Did you mean 'roc_auc'", "--metric"]),
         (["--kind", "age=big"], ["'category'", "--kind COLUMN=KIND"]),
         (["--kind", "age"], ["names no column", "--kind COLUMN=KIND"]),

@@ -50,7 +50,7 @@ def test_experiments_redo_only_what_changed_and_diff_in_a_bare_clone(repository,
         "train",
         "evaluate",
     ]
-    assert "`linear` → `mlp`" in repository.tuneline("compare", "first", "slow").out
+    assert "`mlp`, and was `linear`" in repository.tuneline("compare", "first", "slow").out
 
     repository.commit().shell("git", "clone", "--quiet", ".", tmp_path / "clone")
     clone = Project(tmp_path / "clone")
@@ -61,7 +61,7 @@ def test_experiments_redo_only_what_changed_and_diff_in_a_bare_clone(repository,
     assert not plots.get("errors")
     drawn = {name: found[0]["content"] for name, found in plots["data"].items() if found}
     drawn = {name: vl_convert.vegalite_to_svg(spec) for name, spec in drawn.items() if spec}
-    assert len(drawn) == 7
+    assert len(drawn) == 8
     assert all("first" in picture and "workspace" in picture for picture in drawn.values())
 
     repository.shell("dvc", "exp", "run", "-S", "data.positive=no")
@@ -82,7 +82,7 @@ def test_a_queued_sweep_runs_the_experiments_own_code_two_at_once(repository):
     repository.shell("dvc", "exp", "run", "--run-all", "--jobs", 2)
     for name, alpha in (("sweep-1", 2), ("sweep-2", 3000)):
         text = repository.tuneline("compare", "HEAD", name).out
-        assert "`linear` → `edited`" in text
+        assert "`edited`, and was `linear`" in text
         assert f"| `train.linear.alpha` | `1.0` | `{alpha}` |" in text
         assert "stale" not in text
 

@@ -154,7 +154,6 @@ def test_another_meaning_of_the_objective_cannot_pass(project, frame, metric, ch
     assert checked(project, change, expect=1)["failures"] == ["the runs are not comparable"]
 
 
-@pytest.mark.usefixtures("forget_estimators")
 def test_an_own_metric_gets_a_verdict_without_its_code_which_must_not_change(project):
     (project / "estimators").mkdir()
     (project / "estimators/own.py").write_text(METRIC)

@@ -73,11 +73,16 @@ def test_a_blend_predicts_the_weighted_mean_of_its_members(project, task, monkey
     )
 
 
-def test_a_users_estimator_never_joins_a_built_in_winner(searched):
-    own = {"custom.ridge.estimator": "sklearn.linear_model.Ridge"}
-    searched.set(own | {"tune.models": ["boosting", "ridge"]}).stages("prepare", "tune")
-    tuned = searched.json("tune")
-    assert len({tuned["model"], *(one["model"] for one in tuned["blend"])}) == 1
+@pytest.mark.parametrize(("line", "joins"), [("linear", True), ("ridge", False)])
+def test_a_users_estimator_never_joins_a_built_in_winner(project, line, joins):
+    frame = slopes_and_steps()
+    frame["y"] += 2 * (frame.c > 0) * (frame.d > 0) + 2 * frame.a.abs()
+    own = {"custom.ridge.estimator": "sklearn.linear_model.Ridge", "tune.space.linear.ramps": 0}
+    project.using(frame, SEARCHED | own | {"tune.models": ["boosting", line]})
+    project.stages("prepare", "tune")
+    tuned = project.json("tune")
+    assert tuned["model"] == "boosting"
+    assert (line in [one["model"] for one in tuned["blend"]]) == joins
 
 
 def repeating(rows):

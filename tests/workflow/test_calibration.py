@@ -66,7 +66,7 @@ def test_no_two_probabilities_become_a_tie(sharpness):
     ],
 )
 def test_class_weights_stay_in_the_decisions_and_leave_the_probabilities(
-    task, weighting, monkeypatch, tmp_path, forget_estimators
+    task, weighting, monkeypatch, tmp_path
 ):
     rows = made_up(task, 6000)
     rows = rows[~rows.y.isin(["yes", "high"]) | (rows.index % 5 == 0)]

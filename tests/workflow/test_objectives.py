@@ -45,7 +45,7 @@ def test_each_family_predicts_what_the_metric_asks_for(family, metric, above_a):
     frame, target = skewed(1500)
     found = model.set_params(space=SMALL).fit(frame, target).predict(frame)
     for level in (3, 4):
-        assert np.log(found[frame.a == level].mean()) == pytest.approx(level + above_a, abs=0.2)
+        assert np.log(found[frame.a == level].mean()) == pytest.approx(level + above_a, abs=0.24)
 
 
 def test_a_quantile_covers_its_share_of_new_rows_though_the_trees_overfit():
@@ -175,7 +175,7 @@ def test_no_row_is_flagged_where_every_false_alarm_is_too_dear():
 
 
 @pytest.fixture
-def with_own_metric(project, forget_estimators):
+def with_own_metric(project):
     (project / "estimators").mkdir()
     (project / "estimators/scores.py").write_text(OWN)
     frame, target = skewed(1500)

@@ -88,7 +88,8 @@ class NewRows:
             is_data = self._is_data(table, place == 0, following is None)
             self.skipped += table.frame.index[~is_data].tolist()
             features = reader.read(table if is_data.all() else table.rows(is_data), audit).features
-            empty += table.frame.index[is_data][np.isnan(features).all(axis=1)].tolist()
+            is_empty = np.isnan(features).all(axis=1)
+            empty += table.frame.index[is_data][np.flatnonzero(is_empty)].tolist()
             yield Chunk(table, is_data, features)
         self.notes += audit.notes()
         audit.refuse_lost_columns(self._accepted)

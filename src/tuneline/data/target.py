@@ -125,7 +125,7 @@ def read_labels(table: Table, name: str, known: Sequence[str] = ()) -> Target:
     texts, vocabulary = labels.text, Vocabulary(known)
     usable = _are_labels(texts, known)
     places = np.array([vocabulary.place(text) for text in texts], np.float64)
-    usable |= np.array([text in known for text in texts])
+    usable |= np.array([text in known for text in texts], bool)
     new = np.flatnonzero(usable & (places < 0)).tolist()
     if len(known) + len(new) > MOST_CLASSES:
         raise TunelineError(

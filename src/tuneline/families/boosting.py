@@ -1,6 +1,5 @@
 """Gradient-boosted trees, by LightGBM."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
@@ -161,9 +160,8 @@ class Boosting(Family):
     def search_params(
         self, values: Hyperparameters, space: Mapping[str, Dimension], rows: int
     ) -> Hyperparameters:
-        haste = self._haste(values["learning_rate"])
-        most = math.ceil(bounds(space["n_estimators"]).high / haste / EXTRA_ROUNDS)
-        return values | {"learning_rate": values["learning_rate"] * haste, "n_estimators": most}
+        most = bounds(space["n_estimators"]).high
+        return self.quick_params(values | {"n_estimators": most}, rows)
 
     def quick_params(self, values: Hyperparameters, rows: int) -> Hyperparameters:
         haste = self._haste(values["learning_rate"])

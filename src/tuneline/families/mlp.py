@@ -1,6 +1,5 @@
 """Neural networks: multi-layer perceptrons, trained an epoch at a time."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from types import MappingProxyType
@@ -121,7 +120,7 @@ class Mlp(Family):
     ) -> Hyperparameters:
         allowed = bounds(space["epochs"])
         most = min(allowed.high, max(allowed.low, ENOUGH_EPOCHS, ENOUGH_ROWS_SEEN / rows))
-        return values | {"networks": 1, "epochs": math.ceil(most / EXTRA_EPOCHS)}
+        return self.quick_params(values | {"epochs": most}, rows)
 
     def quick_params(self, values: Hyperparameters, rows: int) -> Hyperparameters:
         return values | {"networks": 1, "epochs": max(1, round(values["epochs"] / EXTRA_EPOCHS))}

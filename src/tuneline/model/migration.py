@@ -1,7 +1,6 @@
 """Models in formats 1 and 2: skops files of a JSON description and one flat dict of arrays."""
 
 import json
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -23,6 +22,11 @@ from tuneline.model.transforms.categories import Codes, OneHot, TargetMeans, wit
 from tuneline.model.transforms.numbers import Numbers, ScaledNumbers
 from tuneline.model.transforms.transform import Transform
 
+STATISTICS = (
+    *("middle", "floor", "ceiling", "mean", "deviation", "gappy"),
+    *("ramp_column", "ramp_start", "ramp_width"),
+)
+
 
 def _under(prefix: str, arrays: Arrays) -> Arrays:
     return {
@@ -35,8 +39,8 @@ def _encoder(state: Arrays) -> Encoder:
     numbers, few = np.flatnonzero(levels == 0), with_few_levels(levels, most)
     transforms: list[Transform] = [Numbers(numbers), Codes(few)]
     if not state["native"]:
-        statistics = [state[one.name] for one in fields(ScaledNumbers)[2:]]
-        scaled = ScaledNumbers(numbers, bool(state["squash"]), *statistics)
+        statistics = {name: state[name] for name in STATISTICS}
+        scaled = ScaledNumbers(numbers, bool(state["squash"]), **statistics)
         transforms = [scaled, OneHot(few, levels[few])]
     for source in np.flatnonzero(levels > most):
         transforms.append(TargetMeans(np.array([source]), state[f"means_{source}"]))
