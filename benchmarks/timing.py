@@ -1,6 +1,7 @@
 """The time and memory of the everyday commands at their defaults, beside another install's."""
 
 import argparse
+import json
 import re
 import statistics
 import subprocess
@@ -135,6 +136,7 @@ def experiment(install: Install) -> Figures:
 def flights(install: Install) -> Figures:
     folder = install.project("flights", FLIGHTS.frame(), FLIGHTS.target)
     yield from _repro("flights", install.run(folder, "dvc", "repro", memory_every=0.5))
+    yield "Its test RMSE", json.loads((folder / "metrics/test.json").read_text())["tuned"]["rmse"]
 
 
 def letters(rows: int) -> pd.DataFrame:

@@ -115,3 +115,15 @@ def test_the_search_keeps_to_the_users_space(project):
     found = project.json("tune")["hyperparameters"]
     assert 30 <= found["n_estimators"] <= 35
     assert (found["num_leaves"], found["learning_rate"]) in [(5, 0.2), (9, 0.2)]
+
+
+@pytest.mark.parametrize(("most_rounds", "rates"), [(3000, (0.08, 0.24)), (50, (0.02, 0.06))])
+def test_a_large_table_takes_larger_steps_unless_the_user_set_a_range(
+    project, monkeypatch, most_rounds, rates
+):
+    monkeypatch.setattr("tuneline.families.boosting.WORK_PER_SHORTENING", 10)
+    rounds = {"low": 20, "high": most_rounds, "log": True}
+    changes = {"tune.models": ["boosting"], "tune.space.boosting.n_estimators": rounds}
+    project.using(made_up(), changes).stages("prepare", "tune")
+    tried = [one["hyperparameters"]["learning_rate"] for one in trials(project)]
+    assert rates[0] <= min(tried) <= max(tried) <= rates[1]

@@ -1,6 +1,7 @@
 """Gradient-boosted trees, by LightGBM."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from types import MappingProxyType
 from typing import Any
 
@@ -17,6 +18,9 @@ from tuneline.model.learners.lightgbm_import import load_lightgbm
 from tuneline.model.learners.linear import LinearStart
 from tuneline.model.transforms.transform import EncodingSpec
 
+ROUNDS, RATES = Range(20, 3000, True, True), Range(0.02, 0.06, True)
+# On a large table, small steps cost minutes and gain little, so it takes fewer and larger ones.
+WORK_PER_SHORTENING, MOST_SHORTENING = 1_200_000, 4
 # A draft learns this many times faster, in as many times fewer rounds.
 HASTE = 4
 FASTEST_DRAFT = 0.25
@@ -55,13 +59,11 @@ class Boosting(Family):
     packages = ("lightgbm",)
     tunables = MappingProxyType(
         {
-            "n_estimators": Tunable(
-                300, Range(1, 100_000, integer=True), Range(20, 3000, True, True), "rounds"
-            ),
+            "n_estimators": Tunable(300, Range(1, 100_000, integer=True), ROUNDS, "rounds"),
             "learning_rate": Tunable(
                 0.03,
                 Range(1e-9, 10),
-                Range(0.02, 0.06, True),
+                RATES,
                 "the share of each tree that is kept",
             ),
             "num_leaves": Tunable(
@@ -153,6 +155,14 @@ class Boosting(Family):
                 raw = raw + added.reshape(raw.shape)
             scored = grown
             yield linked(examples.loss.link, raw)
+
+    def ranges_for(self, work: int) -> dict[str, Dimension]:
+        if (times := min(MOST_SHORTENING, work // WORK_PER_SHORTENING)) < 2:
+            return {}
+        return {
+            "learning_rate": replace(RATES, low=RATES.low * times, high=RATES.high * times),
+            "n_estimators": replace(ROUNDS, high=ROUNDS.high // times),
+        }
 
     def _haste(self, rate: float) -> float:
         return max(1.0, min(HASTE, FASTEST_DRAFT / rate))

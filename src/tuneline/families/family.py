@@ -153,6 +153,10 @@ class Family(ABC):
     def searched(self) -> dict[str, Dimension]:
         return {name: tunable.searched for name, tunable in self.tunables.items()}
 
+    def ranges_for(self, work: int) -> dict[str, Dimension]:
+        """Ranges that suit a table of this many cells times outputs better than the defaults."""
+        return {}
+
     def starts(self, is_classifier: bool) -> list[Hyperparameters]:
         """Points that did well on other tables, from benchmarks/learn_starts.py."""
         learnt = json.loads((files("tuneline.families") / "starts.json").read_bytes())

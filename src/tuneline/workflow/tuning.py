@@ -44,12 +44,15 @@ def _suits_log_scale(rows: Dataset, objective: Objective) -> bool:
 
 
 def _space(
-    space: dict[str, Dimension], rows: Dataset, objective: Objective
+    family: Family, space: dict[str, Dimension], rows: Dataset, objective: Objective
 ) -> dict[str, Dimension]:
-    """Without the choices that could change nothing on these rows."""
+    """The default ranges are fitted to these rows. Those that the user changed stay."""
+    suited = family.ranges_for(rows.cells * objective.loss.width)
+    if any(space[name] != family.searched[name] for name in suited):
+        suited = {}
     if space.get("log_scale") == Choice((False, True)) and not _suits_log_scale(rows, objective):
-        return space | {"log_scale": Choice((False,))}
-    return space
+        suited["log_scale"] = Choice((False,))
+    return space | suited
 
 
 def searched_families(settings: Settings) -> list[Family]:
@@ -65,7 +68,7 @@ def search_for(workers: Workers, settings: Settings, objective: Objective) -> Se
     contenders = [
         Contender(
             family,
-            _space(settings.spaces[family.name], rows, objective),
+            _space(family, settings.spaces[family.name], rows, objective),
             family.starts(bool(rows.schema.classes)),
             params.tune.method,
             params.seed,
