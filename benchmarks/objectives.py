@@ -15,7 +15,6 @@ from sklearn import metrics
 from sklearn.model_selection import KFold, TimeSeriesSplit
 
 import tuneline
-from benchmarks.peers import FOLDS, TREES, tree_settings
 from benchmarks.records import Records, print_markdown
 from benchmarks.tables import PublicTable
 
@@ -29,7 +28,15 @@ HELD_OUT = [
     PublicTable("wooldridge", "charity", "gift", ("respond",)),
     PublicTable("Ecdat", "VietNamI", "pharvis"),
 ]
-TEST_SIZE, QUANTILE, RESAMPLES = 0.2, 0.9, 500
+TEST_SIZE, QUANTILE, RESAMPLES, FOLDS = 0.2, 0.9, 500, 5
+# Optuna begins at LightGBM's defaults.
+TREES = {
+    "num_leaves": 31,
+    "min_child_samples": 20,
+    "colsample_bytree": 1.0,
+    "subsample": 1.0,
+    "reg_lambda": 1e-3,
+}
 SCORES = {
     "mae": metrics.mean_absolute_error,
     "rmsle": metrics.root_mean_squared_log_error,
@@ -49,6 +56,19 @@ LIGHTGBMS = {
     "poisson": {"objective": "poisson"},
     "pinball": {"objective": "quantile", "alpha": QUANTILE},
 }
+
+
+def tree_settings(trial: optuna.Trial) -> dict:
+    return {
+        "num_leaves": trial.suggest_int("num_leaves", 4, 128, log=True),
+        "min_child_samples": trial.suggest_int("min_child_samples", 2, 100, log=True),
+        "colsample_bytree": trial.suggest_float("colsample_bytree", 0.3, 1.0),
+        "subsample": trial.suggest_float("subsample", 0.5, 1.0),
+        "reg_lambda": trial.suggest_float("reg_lambda", 1e-3, 30, log=True),
+        "subsample_freq": 1,
+        "verbosity": -1,
+        "n_jobs": 1,
+    }
 
 
 def _for_lightgbm(table: PublicTable, train: pd.DataFrame, test: pd.DataFrame) -> list:

@@ -6,7 +6,9 @@ Each project gets a sample of a table. The rows left over tell what each model i
 import contextlib
 import io
 import json
+import os
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from itertools import permutations, product
 from tempfile import TemporaryDirectory
@@ -16,12 +18,13 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
+from threadpoolctl import threadpool_limits
 
 import tuneline
 from benchmarks.records import Records, print_markdown
-from benchmarks.searches import measure_all
 from benchmarks.tables import BY_NAME
 from tuneline import cli, layout
+from tuneline.cores import usable_cores
 from tuneline.evaluation.uncertainty_file import Uncertainty
 from tuneline.reporting.check import check
 from tuneline.reporting.comparison import Comparison
@@ -122,6 +125,20 @@ def measure(table: str, family: str) -> dict:
     return {"runs": runs}
 
 
+def _one_core() -> None:
+    os.environ["TUNELINE_JOBS"] = "1"
+    threadpool_limits(1)
+
+
+def measure_all(records: Records, keys: list[dict]) -> list[dict]:
+    """Measure each project that has no record yet, one on each core."""
+    with ProcessPoolExecutor(usable_cores(), initializer=_one_core) as pool:
+        missing = [(key, pool.submit(measure, **key)) for key in keys if not records.find(key)]
+        for key, future in missing:
+            records.add(key | future.result())
+    return [records.find(key) for key in keys]
+
+
 class FreshRun(Run):
     """These runs were never committed, so there is no lock to be stale against."""
 
@@ -205,7 +222,7 @@ def _print_detection(found: pd.DataFrame) -> None:
 
 def main() -> None:
     keys = [{"table": one, "family": name} for name, tables in TABLES.items() for one in tables]
-    projects = measure_all(Records("verdicts"), keys, measure)
+    projects = measure_all(Records("verdicts"), keys)
     with patch("tuneline.reporting.comparison.is_adopted", return_value=False):
         found = pd.DataFrame([one for each in projects for one in comparisons(each["runs"])])
     _print_false_alarms(found)
