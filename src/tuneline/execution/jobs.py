@@ -10,7 +10,7 @@ import numpy as np
 from tuneline.arrays import Array, rows_of
 from tuneline.data.dataset import Dataset
 from tuneline.errors import TunelineError
-from tuneline.execution.folds import sample_of, validation_rows
+from tuneline.execution.folds import LARGEST_SAMPLE, sample_of, validation_rows
 from tuneline.execution.stopping import Curve, steps_up_to, stop_early
 from tuneline.execution.texts import TextScores, with_text_scores
 from tuneline.families.encoded import Derived, Encoded, Sample, training_loss
@@ -90,6 +90,9 @@ class JobRunner:
         loss = training_loss(job.loss, job.values, rows.target)
         key = job.fold, job.rows, spec, loss
         if key not in kept:
+            if job.fold is None and len(rows.target) > LARGEST_SAMPLE:
+                # The largest fit of all needs the room that the samples took.
+                kept.clear()
             while sum(one.examples.inputs.nbytes for one in kept.values()) > KEPT_ENCODED_BYTES:
                 kept.popitem(last=False)
             chosen: Array | slice = slice(None)

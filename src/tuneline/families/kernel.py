@@ -77,10 +77,15 @@ class _Ridge:
         left_out = (fitted - leverage * self._centred[rows]) / (1 - leverage)
         return fit_line(left_out, self._target[rows], weights, self._loss, HEAD_PENALTY)
 
+    def _shrinkage(self, detail: int) -> Array:
+        return np.asarray(1 / (self._spectrum + PENALTY / detail**2))
+
+    def coefficients(self, detail: int) -> Array:
+        solution = self._directions @ (self._shrinkage(detail)[:, None] * self._pulls)
+        return np.asarray(self._whitening @ solution, np.float64)
+
     def solved(self, detail: int) -> KernelMachine:
-        shrinkage = 1 / (self._spectrum + PENALTY / detail**2)
-        solution = self._directions @ (shrinkage[:, None] * self._pulls)
-        coefficients = (self._whitening @ solution).astype(np.float64)
+        shrinkage, coefficients = self._shrinkage(detail), self.coefficients(detail)
         head = self._probabilities(shrinkage) if self._loss.classes else self.unsolved.head
         intercept = head.intercept - self._means @ coefficients @ head.coefficients
         head = replace(head, intercept=intercept)
@@ -137,6 +142,8 @@ class Kernel(Family):
         steps: Sequence[int],
     ) -> Iterator[Array]:
         ridge = _Ridge(examples, values, seed)
-        kernels = ridge.unsolved.kernels(inputs)
-        for machine in map(ridge.solved, steps):
-            yield machine.head(kernels @ machine.coefficients)
+        coefficients = [ridge.coefficients(detail) for detail in steps]
+        # Every step's sums take far less memory than the kernels that they come from.
+        sums = [[chunk @ one for one in coefficients] for chunk in ridge.unsolved.kernels(inputs)]
+        for detail, chunks in zip(steps, zip(*sums, strict=True), strict=True):
+            yield ridge.solved(detail).head(np.concatenate(chunks))

@@ -1,5 +1,6 @@
 """A weighted sum of Matérn kernels around centres, none of which is a training row."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -44,10 +45,12 @@ class KernelMachine(Learner):
         # In float32 a row's result would depend on the rows beside it.
         return self.centres.astype(np.float64)
 
-    def kernels(self, inputs: Array) -> Array:
-        return kernel(inputs[:, self.columns] * self.scales, self._wide_centres)
+    def kernels(self, inputs: Array) -> Iterator[Array]:
+        """A chunk of rows at a time."""
+        step = max(CELLS_AT_ONCE // len(self.centres), 2 * len(self.columns))
+        for start in range(0, len(inputs), step):
+            points = inputs[start : start + step, self.columns] * self.scales
+            yield kernel(points, self._wide_centres)
 
     def __call__(self, inputs: Array, threads: int = 1) -> Array:
-        step = max(CELLS_AT_ONCE // len(self.centres), 2 * len(self.columns))
-        chunks = (inputs[start : start + step] for start in range(0, len(inputs), step))
-        return self.head(np.concatenate([self.kernels(one) @ self.coefficients for one in chunks]))
+        return self.head(np.concatenate([one @ self.coefficients for one in self.kernels(inputs)]))
