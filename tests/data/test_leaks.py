@@ -263,6 +263,18 @@ def test_a_count_that_is_zero_with_the_amount_is_asked_about(tmp_path):
     assert asked(tmp_path, frame)[0] == {"drop": ["claims"]}
 
 
+def test_a_named_kind_of_row_may_cause_a_zero_but_a_flag_or_a_gap_is_asked_about(tmp_path):
+    frame = made_up("regression", rows=600)
+    is_paid = np.random.default_rng(1).random(600) < 0.6
+    frame["y"] *= is_paid
+    found = prepared(tmp_path, frame.assign(plan=np.where(is_paid, "pro", "free")))
+    assert any("'plan' alone all but gives" in note for note in found.notes)
+    for cells in (("Yes", "No"), ("card", ""), ("card", "None")):
+        assert asked(tmp_path, frame.assign(paid=np.where(is_paid, *cells)))[0] == {
+            "drop": ["paid"]
+        }
+
+
 @pytest.mark.parametrize(
     "formula",
     [

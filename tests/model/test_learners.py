@@ -1,14 +1,16 @@
 import sys
 
+import lightgbm
 import numpy as np
 import pytest
 from helpers import made_up
 from sklearn.tree import DecisionTreeRegressor
 
+from tuneline.arrays import from_bytes
 from tuneline.families.forest import _packed
 from tuneline.model.decoders import NumberDecoder
 from tuneline.model.encoder import Encoder
-from tuneline.model.learners import forest_trees
+from tuneline.model.learners import boosted_trees, forest_trees
 from tuneline.model.learners.forest_trees import ForestTrees, Shares
 from tuneline.model.learners.linear import LinearModel
 from tuneline.model.model import Member
@@ -30,6 +32,17 @@ def test_walking_saved_trees_equals_scikit_learns(monkeypatch, rows):
     joined = {name: np.concatenate([one[name] for one in packed]) for name in packed[0]}
     expected = np.mean([tree.predict(inputs[:rows]) for tree in trees], axis=0)
     assert ForestTrees(**joined, reading=None)(inputs[:rows], 2).ravel() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("trees_at_once", [3, 10, 2000])
+def test_boosted_trees_in_blocks_equal_lightgbms_whole(monkeypatch, trees_at_once):
+    monkeypatch.setattr(boosted_trees, "TREES_AT_ONCE", trees_at_once)
+    random = np.random.default_rng(0)
+    inputs, settings = random.normal(size=(200, 3)), {"objective": "multiclass", "num_class": 3}
+    rows = lightgbm.Dataset(inputs, random.integers(3, size=200))
+    booster = lightgbm.train(settings | {"verbosity": -1}, rows, 11)
+    ours = boosted_trees.BoostedTrees(from_bytes(booster.model_to_string().encode()), "softmax")
+    assert ours(inputs) == pytest.approx(booster.predict(inputs))
 
 
 def test_a_quantile_is_read_between_the_knots():

@@ -21,6 +21,8 @@ from tuneline.model.transforms.transform import EncodingSpec
 ROUNDS, RATES = Range(20, 3000, True, True), Range(0.02, 0.06, True)
 # On a large table, small steps cost minutes and gain little, so it takes fewer and larger ones.
 WORK_PER_SHORTENING, MOST_SHORTENING = 1_200_000, 4
+# So it does with many classes, since a round has a tree for each.
+CLASSES_PER_SHORTENING = 6
 # A draft learns this many times faster, in as many times fewer rounds.
 HASTE = 4
 FASTEST_DRAFT = 0.25
@@ -156,8 +158,9 @@ class Boosting(Family):
             scored = grown
             yield linked(examples.loss.link, raw)
 
-    def ranges_for(self, work: int) -> dict[str, Dimension]:
-        if (times := min(MOST_SHORTENING, work // WORK_PER_SHORTENING)) < 2:
+    def ranges_for(self, cells: int, outputs: int) -> dict[str, Dimension]:
+        times = max(cells * outputs // WORK_PER_SHORTENING, outputs // CLASSES_PER_SHORTENING)
+        if (times := min(MOST_SHORTENING, times)) < 2:
             return {}
         return {
             "learning_rate": replace(RATES, low=RATES.low * times, high=RATES.high * times),

@@ -153,8 +153,8 @@ class Family(ABC):
     def searched(self) -> dict[str, Dimension]:
         return {name: tunable.searched for name, tunable in self.tunables.items()}
 
-    def ranges_for(self, work: int) -> dict[str, Dimension]:
-        """Ranges that suit a table of this many cells times outputs better than the defaults."""
+    def ranges_for(self, cells: int, outputs: int) -> dict[str, Dimension]:
+        """Ranges that suit a table of this size better than the defaults."""
         return {}
 
     def starts(self, is_classifier: bool) -> list[Hyperparameters]:

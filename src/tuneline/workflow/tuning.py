@@ -47,7 +47,7 @@ def _space(
     family: Family, space: dict[str, Dimension], rows: Dataset, objective: Objective
 ) -> dict[str, Dimension]:
     """The default ranges are fitted to these rows. Those that the user changed stay."""
-    suited = family.ranges_for(rows.cells * objective.loss.width)
+    suited = family.ranges_for(rows.cells, objective.loss.width)
     if any(space[name] != family.searched[name] for name in suited):
         suited = {}
     if space.get("log_scale") == Choice((False, True)) and not _suits_log_scale(rows, objective):

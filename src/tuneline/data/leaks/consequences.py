@@ -9,7 +9,7 @@ from tuneline.arrays import Array
 from tuneline.data.dataset import Dataset
 from tuneline.data.leaks.columns import ColumnValues, shuffled
 from tuneline.data.leaks.formulas import find_formula
-from tuneline.data.leaks.markers import marked_rows, outcomes, repeats_mark
+from tuneline.data.leaks.markers import marked_rows, names_kinds, outcomes, repeats_mark
 from tuneline.data.leaks.quick_model import SAMPLE_ROWS, Fall, QuickModel, own_folds
 from tuneline.data.leaks.restating import RESTATES, SUSPICIOUS, restating_skill
 from tuneline.errors import listed
@@ -114,12 +114,16 @@ def find_suspects(
     suspects = _suspects(
         [[name] for name in copies], f"restates {named}", f"each restate {named}", is_copy=True
     )
-    markers = _markers([one for one in sampled if one.name not in copies], outcome_masks)
+    marking = [one for one in sampled if one.name not in copies]
+    # A kind of row, such as a free plan or a cash payment, is more often a zero's cause.
+    causes = [] if rows.schema.classes else [one for one in marking if names_kinds(one)]
+    strong = [one.name for one in causes if marked_rows(one, outcome_masks) is not None]
+    markers = _markers([one for one in marking if one.name not in strong], outcome_masks)
     how = f"{named} away, with values or gaps that come with only one outcome"
     suspects += _suspects(markers, f"gives {how}", f"give {how}", is_copy=False)
     others = [one for one in columns if one.name not in copies]
     suspects += _formulas(others, _as_numbers(rows), sample, keep, named)
-    return suspects, [name for name, skill in skills.items() if skill >= SUSPICIOUS]
+    return suspects, [name for name, one in skills.items() if one >= SUSPICIOUS or name in strong]
 
 
 def confirmed_leaks(

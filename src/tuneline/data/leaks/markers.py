@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tuneline.arrays import Array
+from tuneline.data.cells import TRUTH
 from tuneline.data.leaks.columns import ColumnValues
 from tuneline.data.leaks.quick_model import auc
 
@@ -40,6 +41,13 @@ def outcomes(target: Array, is_class: bool) -> list[Array]:
     if len(values) <= 2:
         return [target == value for value in values[1:]]
     return [target == value for value in values[sizes >= SMALLEST_OF_MANY * len(target)]]
+
+
+def names_kinds(column: ColumnValues) -> bool:
+    """Whether every row has one of a few names, which say more than yes, no or none."""
+    names = {one.lower() for one in column.categories}
+    is_complete = column.kind == "category" and not np.isnan(column.values).any()
+    return is_complete and len(names) <= FEW_VALUES and not names & {*TRUTH, "none"}
 
 
 def _states(column: ColumnValues) -> Array:

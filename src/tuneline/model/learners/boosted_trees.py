@@ -13,6 +13,9 @@ from tuneline.model.learners.learner import Learner
 from tuneline.model.learners.lightgbm_import import load_lightgbm
 from tuneline.model.learners.linear import LinearStart
 
+# Every row passes these many trees before the next ones, which keeps them in the processor's cache.
+TREES_AT_ONCE = 2000
+
 
 def _numbers(text: str, key: str) -> Array:
     """Those of every line with this key."""
@@ -51,6 +54,11 @@ class BoostedTrees(Learner):
         return {name: one for name, one in vars(self).items() if name != "_booster"}
 
     def __call__(self, inputs: Array, threads: int = 1) -> Array:
-        raw = self._booster.predict(inputs, raw_score=True, num_threads=threads)
+        booster = self._booster
+        rounds = TREES_AT_ONCE // booster.num_model_per_iteration()
+        raw = sum(
+            booster.predict(inputs, first, rounds, raw_score=True, num_threads=threads)
+            for first in range(0, booster.current_iteration(), rounds)
+        )
         raw = np.reshape(raw, (len(inputs), -1))
         return linked(self.link, raw + self.start.raw(inputs) if self.start else raw)
