@@ -13,7 +13,7 @@ from collections import Counter
 from unittest import mock
 
 from benchmarks.tables import PublicTable
-from tuneline.data import leaks, preparation
+from tuneline.data import leaks, training_rows
 from tuneline.errors import TunelineError
 from tuneline.params import SplitParams
 
@@ -220,7 +220,7 @@ def check(line: str) -> tuple[str, float]:
         seconds.append(time.process_time() - start)
         return findings[0]
 
-    with mock.patch.object(preparation, "check_rows", timed):
+    with mock.patch.object(training_rows, "check_rows", timed):
         try:
             PublicTable(package, name, target, tuple(drop)).prepared(SplitParams())
         except TunelineError:

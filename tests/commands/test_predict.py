@@ -176,6 +176,11 @@ def test_a_foreign_or_newer_model_is_refused(shipped, content, cause):
     assert cause in shipped.refusal("predict", "new.csv", "--output", "out.csv")
 
 
+def test_without_a_final_model_the_tuned_one_is_offered_and_not_taken(shipped):
+    shutil.move(shipped / "models/final.skops", shipped / "models/tuned.skops")
+    assert "--model tuned" in shipped.refusal("predict", "new.csv", "--output", "out.csv")
+
+
 def test_a_learner_from_a_newer_version_asks_for_an_upgrade(shipped):
     path = shipped / "models/final.skops"
     with zipfile.ZipFile(path) as saved:

@@ -84,7 +84,13 @@ def predict_file(
     encoding: str = "auto",
     accept: Sequence[str] = (),
 ) -> None:
-    loaded = load_for_cells(layout.MODELS.get(model, layout.FINAL_MODEL), _trusted(trust))
+    path = layout.MODELS.get(model, layout.FINAL_MODEL)
+    if path == layout.FINAL_MODEL and not path.exists() and layout.MODELS["tuned"].exists():
+        raise TunelineError(
+            f"There is no model at {path}. Run `dvc repro`, or `dvc pull`. For the one that was "
+            "fitted on the training rows alone, add --model tuned."
+        )
+    loaded = load_for_cells(path, _trusted(trust))
     function = project_function(loaded.schema)
     predictor = Predictor(loaded, function)
     schema, seen_file = predictor.model.schema, predictor.model.seen_test_file
