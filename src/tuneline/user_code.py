@@ -33,9 +33,14 @@ def imported(path: str) -> Any:
     return pkgutil.resolve_name(path)
 
 
+def name_parts(path: str) -> list[str]:
+    """Of `package.module.name`, or of `package.module:name`."""
+    return path.replace(":", ".").split(".")
+
+
 def refuse_untracked(path: str) -> None:
     """Raise ValueError for code in the project that no stage depends on."""
-    top = path.replace(":", ".").partition(".")[0]
+    top = name_parts(path)[0]
     if top != ESTIMATORS.name and (Path(f"{top}.py").exists() or any(Path(top).glob("*.py"))):
         raise ValueError(
             f"DVC would miss edits to {top}. Move it into {ESTIMATORS}/, "

@@ -301,3 +301,12 @@ def test_a_table_with_predictions_pasted_beside_it_is_not_replaced(shipped):
     for kept in (FRAME.drop(columns="y"), FRAME[["y"]], FRAME[["name"]].assign(remark="mine")):
         kept.assign(prediction="no").to_csv(shipped / "mine.csv", index=False)
         assert "would overwrite" in shipped.refusal("predict", "new.csv", "--output", "mine.csv")
+
+
+@pytest.mark.parametrize("label", ["Average", "Total"])
+def test_a_known_category_is_never_taken_for_totals(project, label):
+    frame = made_up().replace({"colour": {"red": label}})
+    project.using(frame).stages("prepare", "train")
+    rows = {"colour": ["blue", label, "blue"], "age": [20, 70, 30], "income": [900, 9000, 800]}
+    found = predicted(project, pd.DataFrame(rows), "--model", "trained")
+    assert found.prediction.notna().all()

@@ -139,3 +139,10 @@ def test_free_text_makes_no_segments(project):
     made_up().assign(p=0.5, note=notes).to_csv(project / "scored.csv", index=False)
     options = ["--truth", "y", "--probability", "p", "--by", "note"]
     assert "is free text" in project.refusal("score", "scored.csv", *options)
+
+
+def test_it_reads_predictions_whose_labels_begin_with_class(project):
+    labels = ["class_0", "class_1", "class_2"]
+    frame = pd.DataFrame(np.eye(3) * 0.7 + 0.1, columns=[f"p_{one}" for one in labels])
+    found = scored(project, frame.assign(y=labels, prediction=labels), "--truth y")
+    assert found["log_loss"] == pytest.approx(-np.log(0.8))

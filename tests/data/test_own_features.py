@@ -5,7 +5,7 @@ from helpers import made_up
 
 import tuneline
 from tuneline.data.features import reader_for
-from tuneline.data.preparation import prepare_frame
+from tuneline.data.frame_preparation import prepare_frame
 from tuneline.errors import TunelineError
 from tuneline.params import DataParams, SplitParams
 

@@ -4,7 +4,8 @@ import pytest
 from helpers import made_up, prepared
 
 from tuneline import TunelineError
-from tuneline.data.preparation import prepare_frame, prepare_table
+from tuneline.data.frame_preparation import prepare_frame
+from tuneline.data.preparation import prepare_table
 from tuneline.data.schema import Schema
 from tuneline.data.splits import TEST
 from tuneline.params import DataParams, SplitParams

@@ -115,3 +115,10 @@ def test_a_competitions_test_rows_come_from_its_training_file(tmp_path, hide):
     result = ready_made(tmp_path, made_up()[:200], hide(made_up()[200:]))
     assert result.unlabelled_file == tmp_path / "test.csv"
     assert (len(result.training.target), len(result.test_features)) == (160, 40)
+
+
+@pytest.mark.parametrize(("labels", "code"), [(["yes", "no"], "0"), (["None", "Mild", "Bad"], "?")])
+def test_a_declared_code_takes_no_label_that_only_means_the_same(tmp_path, labels, code):
+    frame = made_up().assign(y=np.resize([*labels, code], 300))
+    found = prepared(tmp_path, frame, formats={"y": {"missing": [code]}})
+    assert sorted(found.target.classes) == sorted(labels)

@@ -2,6 +2,7 @@ import io
 import pickle
 import re
 import sys
+import warnings
 
 import joblib
 import numpy as np
@@ -108,7 +109,8 @@ def test_it_works_inside_scikit_learns_tools():
 
 def test_the_readmes_example_runs_with_no_main_guard_and_in_parallel(project):
     example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
-    pd.read_csv(ROOT / "data/credit.csv")[:300].to_csv(project / "loans.csv", index=False)
+    (project / "data").mkdir()
+    pd.read_csv(ROOT / "data/credit.csv")[:300].to_csv(project / "data/credit.csv", index=False)
     more = """
 from sklearn.model_selection import cross_val_score
 quick = tuneline.Classifier(models=["linear"], trials=2)
@@ -153,3 +155,13 @@ def test_a_leak_is_a_warning():
 def test_bad_input_names_its_cause(call, cause):
     with pytest.raises(TunelineError, match=cause):
         call()
+
+
+def test_a_fit_in_threads_leaves_the_callers_warning_filters(monkeypatch):
+    monkeypatch.setenv("TUNELINE_JOBS", "2")
+    custom = {"net": {"estimator": "sklearn.neural_network.MLPClassifier"}}
+    model = Classifier(custom=custom, models=["net"], space={"net": {"max_iter": [3, 9, 20]}})
+    with warnings.catch_warnings(record=True, action="always") as heard:
+        model.fit(X, Y)
+        warnings.warn("still heard", stacklevel=1)
+    assert [str(one.message) for one in heard] == ["still heard"]

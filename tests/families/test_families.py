@@ -8,7 +8,9 @@ from sklearn.linear_model import LogisticRegression
 from tuneline.data.splits import TEST
 from tuneline.families import FAMILIES, boosting, linear_start, perceptron
 from tuneline.families.encoded import Sample
+from tuneline.families.family import Examples
 from tuneline.metrics import METRICS
+from tuneline.metrics.losses import CrossEntropy
 from tuneline.model import encoder
 from tuneline.params import ObjectiveParams
 from tuneline.workflow.objectives import objective_for
@@ -131,3 +133,12 @@ def test_a_linear_start_on_a_sample_predicts_as_it_grew(tmp_path, monkeypatch, n
     result, values = prepared(tmp_path, frame), quick(family, linear_start=True)
     *_, grown = encoded(result, family).staged(family, values, 0, result.test_features, [7, 40])
     np.testing.assert_allclose(grown, outputs(result, family, values), rtol=1e-5)
+
+
+def test_a_kernel_gives_a_rare_class_its_chance(monkeypatch):
+    monkeypatch.setattr("tuneline.families.kernel.MOST_HEAD_ROWS", 20)
+    inputs = np.random.default_rng(0).normal(size=(400, 2)).astype(np.float32)
+    examples = Examples(inputs, (np.arange(400) < 2).astype(np.int64), CrossEntropy(2), [])
+    kernel = FAMILIES["kernel"]
+    for seed in range(3):
+        assert (kernel.fit(examples, kernel.defaults, seed, 1)(inputs)[:, 1] > 0).all()

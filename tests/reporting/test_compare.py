@@ -188,5 +188,12 @@ def test_both_revisions_are_scored_on_the_same_new_rows(repository):
     found = compared(repository, "--on", "new.csv")["models"]["tuned"]["roc_auc"]
     assert (found["base"], found["verdict"]) == (pytest.approx(expected), "worse")
     assert "was trained on" in repository.refusal("compare", "--on", "table.csv")
+    lock = (repository / "dvc.lock").read_text()
+    folder = re.sub(r"path: table.csv(\s+hash: md5\s+md5: \w+)", r"path: pair\1.dir", lock)
+    (repository / "dvc.lock").write_text(folder)
+    (repository / "pair").mkdir()
+    new.to_csv(repository / "pair/train.csv", index=False)
+    assert "was trained on" in repository.refusal("compare", "--on", "pair/train.csv")
+    (repository / "dvc.lock").write_text(lock)
     shutil.rmtree(repository / ".dvc/cache")
     assert "`dvc fetch --all-commits" in repository.refusal("compare", "--on", "new.csv")

@@ -21,13 +21,13 @@ from tuneline.data.cells import Vocabulary
 from tuneline.data.kinds.kind import Given
 from tuneline.data.non_data import data_rows
 from tuneline.data.segments import pooled, segments_of
-from tuneline.data.source import Part, given_by_column, usable_rows
+from tuneline.data.source import Part, given_by_column, naming_only, usable_rows
 from tuneline.errors import TunelineError, counted, listed
 from tuneline.evaluation.segments import scored_segments, segment_metrics
 from tuneline.io.header import Expected
 from tuneline.io.reader import read_table
 from tuneline.io.table import name_key
-from tuneline.metrics.jackknife import estimates, hashed_buckets, period_buckets
+from tuneline.metrics.jackknife import FEWEST_BUCKETS, estimates, hashed_buckets, period_buckets
 from tuneline.metrics.outcomes import Classified, Outcome, Regressed
 from tuneline.metrics.own_metric import with_function
 from tuneline.metrics.table import Metric, metrics_for
@@ -40,7 +40,12 @@ from tuneline.reporting.runs import Run
 def _refuse_own_data(run: Run, file: Path) -> None:
     md5 = file_md5(file) if file.is_file() else None
     prepare = (stage for stage in locked_stages(run.revision) if stage.name == "prepare")
-    if any(one.md5 == md5 for stage in prepare for one in stage.recorded("deps")):
+    inputs = [one for stage in prepare for one in stage.recorded("deps")]
+    # A lock has one hash for a whole folder, so its files are known by their place.
+    place = Path(os.path.relpath(file)).as_posix()
+    is_in_folder = any(one.md5.endswith(".dir") and one.holds(place) for one in inputs)
+    is_test_file = file.name.lower().startswith("test.")
+    if any(one.md5 == md5 for one in inputs) or (is_in_folder and not is_test_file):
         raise TunelineError(
             f"{run.revision.name} was trained on {file}, so its scores there would be too good. "
             "Give --on a table of rows that neither revision has seen."
@@ -53,14 +58,9 @@ def _labelled_rows(run: Run, file: Path) -> tuple[pd.Index, Part]:
     whole = read_table(file, Expected([data.target]))
     table, left_out = data_rows(whole, Counter()), Counter[str]()
     present = set(map(name_key, table.frame.columns))
-    data = data.model_copy(
-        update={
-            "task": run.uncertainty.question.task.split()[0],
-            "keep": [],
-            "kinds": {name: one for name, one in data.kinds.items() if name_key(name) in present},
-            "formats": {key: one for key, one in data.formats.items() if name_key(key) in present},
-        }
-    )
+    task = run.uncertainty.question.task.split()[0]
+    data = naming_only(data, lambda key: key in present)
+    data = data.model_copy(update={"task": task, "keep": []})
     if split.time and name_key(split.time) not in present:
         split = split.model_copy(update={"time": None})
     part = usable_rows(table, data, split, given_by_column(table, data), None, left_out)
@@ -74,8 +74,10 @@ def _column(part: Part, name: str | None) -> str | None:
 
 
 def _buckets(run: Run, part: Part) -> Array:
-    if part.times is not None and len(np.unique(buckets := period_buckets(part.times))) > 4:
-        return buckets
+    if part.times is not None:
+        buckets = period_buckets(part.times)
+        if len(np.unique(buckets)) >= FEWEST_BUCKETS:
+            return buckets
     return hashed_buckets(part.keys(_column(part, run.uncertainty.origin.key), 0))
 
 
@@ -103,6 +105,11 @@ def _outcome(run: Run, part: Part, predicted: pd.DataFrame) -> Outcome:
     terms, truth = run.uncertainty.terms, part.target
     # The file may begin with the id column, whatever its name.
     predicted = predicted.loc[:, "prediction":]
+    if (is_skipped := (predicted["prediction"] == "").to_numpy()).any():
+        row = part.table.frame.index[is_skipped.argmax()]
+        raise TunelineError(
+            f"{part.table.source}, row {row} looks like totals or units. Remove it."
+        )
     if not truth.classes:
         numbers = predicted["prediction"].to_numpy(np.float64)
         return Regressed(truth.values, numbers, part.weights, terms.quantile)

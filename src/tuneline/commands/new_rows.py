@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from tuneline.arrays import Array
+from tuneline.data.cells import Vocabulary
 from tuneline.data.features import reader_for
 from tuneline.data.non_data import FOOTER_ROWS, NEIGHBOURS, header_rows, total_rows
 from tuneline.data.number_format import lenient_numbers
@@ -18,7 +19,7 @@ from tuneline.data.schema import Schema
 from tuneline.errors import counted
 from tuneline.io.header import Expected
 from tuneline.io.reader import read_chunks
-from tuneline.io.table import Table, match_columns
+from tuneline.io.table import Table, match_columns, name_key
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,13 @@ class NewRows:
             [lenient_numbers(one[one.index < first_row]).values for one in chunks]
         )
 
+    def _is_value(self, name: str, cell: str) -> bool:
+        return any(
+            column.kind == "text" or Vocabulary(column.categories).place(cell) >= 0
+            for column in self._columns
+            if name_key(column.name) == name_key(name)
+        )
+
     def _is_data(self, table: Table, is_first: bool, is_last: bool) -> Array:
         numbers = [column.name for column in self._columns if not column.categories]
         names = match_columns(numbers, list(table.frame.columns), table.source)
@@ -75,7 +83,8 @@ class NewRows:
         is_data = np.arange(len(table.frame)) >= headers
         if is_last:
             earlier = None if is_first else partial(self._earlier, table.frame.index[0])
-            is_data[headers:] = ~total_rows(table.rows(slice(headers, None)), names, earlier)
+            body = table.rows(slice(headers, None))
+            is_data[headers:] = ~total_rows(body, names, earlier, self._is_value)
         return is_data
 
     def __iter__(self) -> Iterator[Chunk]:

@@ -49,7 +49,8 @@ def _holds_predictions(path: Path, schema: Schema, carried: list[str], table: Ta
     if name_key(schema.target) in lost or lost >= inputs:
         return False
     # One column that the input lacks may be an id.
-    return len(lost - _keys(table.frame.columns)) <= (place == 1)
+    most_lacking = 1 if place == 1 else 0
+    return len(lost - _keys(table.frame.columns)) <= most_lacking
 
 
 def _keys(names: Iterable[str]) -> set[str]:

@@ -96,7 +96,7 @@ def _probabilities(table: Table, request: Request) -> Array:
 def _class_named(name: str, classes: list[str]) -> str:
     """The class that a name such as `p_yes` stands for, which may be a new one."""
     bare = CLASS_PREFIX.sub("", name)
-    spellings = [name, bare, bare.replace("_", " ")]
+    spellings = [name, name.removeprefix("p_"), bare, bare.replace("_", " ")]
     places = map(Vocabulary(classes).place, spellings)
     return next((classes[place] for place in places if place >= 0), bare)
 

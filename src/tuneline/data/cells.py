@@ -128,7 +128,8 @@ class Distinct:
 class Vocabulary:
     """Finds known labels again, however another file or pandas has respelled them."""
 
-    def __init__(self, labels: Sequence[str]) -> None:
+    def __init__(self, labels: Sequence[str], with_synonyms: bool = True) -> None:
+        """With synonyms, `no` finds the label `0`, and any word for a gap finds `None`."""
         self._exact = {label: place for place, label in enumerate(labels)}
         self._keys: dict[str, int] = {}
         self._numbers: dict[float, int] = {}
@@ -137,11 +138,12 @@ class Vocabulary:
             self._keys.setdefault(key, place)
             if (number := plain_number(key)) is not None:
                 self._numbers.setdefault(number, place)
-        self._gap = next((place for place, label in enumerate(labels) if is_gap(label)), -1)
-        written = {key: place for key, place in self._keys.items() if not is_gap(key)}
-        self._truths = {}
-        if written.keys() <= TRUTH.keys():
-            self._truths = {TRUTH[key]: place for key, place in reversed(written.items())}
+        self._gap, self._truths = -1, dict[bool, int]()
+        if with_synonyms:
+            self._gap = next((place for place, label in enumerate(labels) if is_gap(label)), -1)
+            written = {key: place for key, place in self._keys.items() if not is_gap(key)}
+            if written.keys() <= TRUTH.keys():
+                self._truths = {TRUTH[key]: place for key, place in reversed(written.items())}
 
     def place(self, cell: object) -> int:
         """The cell's place among the labels, or -1."""

@@ -18,6 +18,10 @@ FEWEST_COPIES_SHARE = 0.01
 CHANCE = 0.01
 # Copies may disagree on the target this share as often as any two rows do.
 MOST_DISAGREEMENT = 0.1
+# Agreement says nothing unless chance would have made this many disagree.
+FEWEST_DISAGREEMENTS = 3
+# A pair of columns must reveal more copies than one does, and far more than any other column.
+PAIRS_LEAD, LEAD_OVER_RIVALS = 1.1, 5
 
 
 class _Rows:
@@ -55,7 +59,9 @@ class _Rows:
         firsts = np.unique(codes, return_index=True)[1][codes]
         disagreeing = np.count_nonzero(self._target[rows] != self._target[rows[firsts]])
         by_chance = copies * self._disagreement
-        return copies if by_chance >= 3 and disagreeing <= MOST_DISAGREEMENT * by_chance else 0
+        if by_chance < FEWEST_DISAGREEMENTS or disagreeing > MOST_DISAGREEMENT * by_chance:
+            return 0
+        return copies
 
 
 def incidental_columns(
@@ -73,8 +79,8 @@ def incidental_columns(
     best: tuple[str, ...] = (max(singles, key=singles.__getitem__),)
     most = singles[best[0]]
     for pair in combinations(suspects[:MOST_COLUMNS_PAIRED], 2):
-        if (copies := rows.copies_without(pair)) > 1.1 * most:
+        if (copies := rows.copies_without(pair)) > PAIRS_LEAD * most:
             best, most = pair, copies
     # In a table of all combinations, rows differ in any one column, and none is a copy.
     rivals = [copies for name, copies in singles.items() if name not in best]
-    return best if most > 5 * max(rivals, default=0) else ()
+    return best if most > LEAD_OVER_RIVALS * max(rivals, default=0) else ()

@@ -21,6 +21,11 @@ MOST_COLUMNS_CONSULTED = 60
 FEWEST_ROWS_TO_SUM = 3
 FEWEST_ROWS_FOR_ONE_SUM = 10
 ROUNDING = 0.002
+# A mean is written with fewer digits than a sum.
+MEAN_ROUNDING = 0.01
+# An unlabelled sum must stand this far above the largest of its parts.
+ABOVE_LARGEST = 1.2
+NUMBERS_PER_STRAY = 9
 TOTAL = re.compile(
     r"(grand |sub-?)?(totals?|sum|summe|gesamt|insgesamt|totale|totaal|totaux|suma|soma|razem|"
     r"average|mean|mittelwert|durchschnitt|moyenne|promedio|"
@@ -35,6 +40,8 @@ FEW_LABELS = 10
 
 # The values of a column in all the rows that come before the table at hand.
 Earlier = Callable[[str], Array]
+# Whether a column is known to have this cell among its values, as a quality may be `Average`.
+IsValue = Callable[[str, str], bool]
 
 
 def blank_rows(frame: pd.DataFrame) -> Array:
@@ -60,7 +67,7 @@ def header_rows(table: Table, names: Sequence[str]) -> int:
         parsed, text = lenient_numbers(top[name]), list(map(cell_text, top[name].tolist()))
         is_new = np.array([text.count(one) == 1 or not one for one in text[:most]])
         alone &= is_new
-        if np.isfinite(parsed.values[most:]).sum() > 9 * parsed.strays[most:].sum():
+        if np.isfinite(parsed.values[most:]).sum() > NUMBERS_PER_STRAY * parsed.strays[most:].sum():
             numeric += 1
             words += parsed.strays[:most] & is_new
             values += np.isfinite(parsed.values[:most])
@@ -106,8 +113,10 @@ def _subtotal_rows(table: Table, names: Sequence[str]) -> Array:
 class _Ends:
     """Judges whether a row at either end of a table sums the others."""
 
-    def __init__(self, table: Table, names: Sequence[str], earlier: Earlier | None) -> None:
-        self._frame, self._earlier = table.frame, earlier
+    def __init__(
+        self, table: Table, names: Sequence[str], earlier: Earlier | None, is_value: IsValue | None
+    ) -> None:
+        self._frame, self._earlier, self._is_value = table.frame, earlier, is_value
         self._names = names[:MOST_COLUMNS_CONSULTED]
         rows = len(table.frame)
         self._ends = np.union1d(np.arange(min(rows, NEIGHBOURS)), np.arange(rows)[-NEIGHBOURS:])
@@ -118,6 +127,8 @@ class _Ends:
     def _label(self, end: int) -> re.Match[str] | None:
         for column, cell in enumerate(self._cells[end]):
             found = TOTAL.fullmatch(cell_text(cell)) if isinstance(cell, str) else None
+            if found and self._is_value and self._is_value(self._frame.columns[column], cell):
+                continue
             if found and (self._frame.iloc[:, column] == cell).sum() == 1:
                 return found
         return None
@@ -153,8 +164,8 @@ class _Ends:
             value, above = self._summed(name, row)
             if np.count_nonzero(above) >= (1 if label else FEWEST_ROWS_TO_SUM):
                 is_sum = bool(np.isclose(value, above.sum(), ROUNDING, 0))
-                sums += is_sum and (bool(label) or abs(value) > 1.2 * abs(above).max())
-                means += bool(np.isclose(value, above.mean(), 0.01, 0))
+                sums += is_sum and (bool(label) or abs(value) > ABOVE_LARGEST * abs(above).max())
+                means += bool(np.isclose(value, above.mean(), MEAN_ROUNDING, 0))
                 longest = max(longest, int(np.count_nonzero(above)) if is_sum else 0)
         if label:
             return sums + means > 0
@@ -163,13 +174,18 @@ class _Ends:
         return sums >= max(1, len(written) / 3) and longest >= FEWEST_ROWS_FOR_ONE_SUM
 
 
-def total_rows(table: Table, names: Sequence[str], earlier: Earlier | None = None) -> Array:
+def total_rows(
+    table: Table,
+    names: Sequence[str],
+    earlier: Earlier | None = None,
+    is_value: IsValue | None = None,
+) -> Array:
     """A row of totals near the end with the notes under it, or one at the top."""
     totals, filled = np.zeros(len(table.frame), bool), np.flatnonzero(~blank_rows(table.frame))
     rows = len(filled)
     if rows < 2:
         return totals
-    ends = _Ends(table if rows == len(totals) else table.rows(filled), names, earlier)
+    ends = _Ends(table if rows == len(totals) else table.rows(filled), names, earlier, is_value)
     first = next(filter(ends.is_total, range(max(1, rows - FOOTER_ROWS), rows)), rows)
     totals[filled[first:]] = True
     if first == rows and earlier is None:

@@ -23,6 +23,8 @@ FEWEST_PROOFS = 0.02
 PROOFS_IN_A_FILE = 10
 PROOFS_AGAINST_THE_DELIMITER = 30
 MOST_COLUMNS_CONSULTED = 50
+# Files with decimal commas are split by one of these.
+DELIMITERS_BESIDE_COMMAS = (";", "\t", "|")
 WITH_DECIMAL_POINTS = ("usd", "gbp", "inr", "¥")
 # Bare numbers this many times larger than those with a word show that it is one of magnitude.
 ANOTHER_SCALE = 100
@@ -77,7 +79,7 @@ def _decimal_elsewhere(table: Table, name: str) -> str:
             distinct = Distinct.of(table.frame[other])
             amounts = sampled_amounts(distinct, 200)
             mark, proofs = _proven_decimal(amounts)
-            is_odd = mark == "," and table.saved_as not in ";\t|"
+            is_odd = mark == "," and table.saved_as not in DELIMITERS_BESIDE_COMMAS
             needed = PROOFS_AGAINST_THE_DELIMITER if is_odd else PROOFS_IN_A_FILE
             if proofs >= needed and len(amounts) >= 0.9 * len(distinct.sample(200)):
                 marks.add(mark)
@@ -87,7 +89,7 @@ def _decimal_elsewhere(table: Table, name: str) -> str:
 def _decimal_by_context(table: Table, name: str, amount: Amount) -> str:
     """For a column whose marks all fit both uses. Empty if the rest of the file does not say."""
     elsewhere = _decimal_elsewhere(table, name)
-    if table.saved_as not in ";\t|":
+    if table.saved_as not in DELIMITERS_BESIDE_COMMAS:
         may_group = amount.doubtful == "." and amount.currency not in ("", *WITH_DECIMAL_POINTS)
         is_european = elsewhere == "," or may_group
         return "" if is_european and elsewhere != "." else "."

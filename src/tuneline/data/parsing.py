@@ -50,7 +50,7 @@ class MissingCodes:
     """The cells that the user has declared to be missing values, such as -200."""
 
     def __init__(self, codes: Sequence[str]) -> None:
-        self._codes = Vocabulary(codes) if codes else None
+        self._codes = Vocabulary(codes, with_synonyms=False) if codes else None
 
     def holds(self, cell: object) -> bool:
         return self._codes is not None and self._codes.place(cell) >= 0

@@ -1,4 +1,4 @@
-"""From the user's table or frame to training rows and test rows."""
+"""From the user's table to training rows and test rows."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -10,21 +10,20 @@ import pandas as pd
 from tuneline.arrays import Array
 from tuneline.data.audit import MOSTLY
 from tuneline.data.dataset import Dataset, Segmentation
-from tuneline.data.features import SOURCE, FeatureReader, reader_for
+from tuneline.data.features import FeatureReader, reader_for
 from tuneline.data.kinds.category import with_new_categories
 from tuneline.data.kinds.kind import Given
-from tuneline.data.leaks import Findings
 from tuneline.data.own_features.applying import FeatureFunction, own_table
 from tuneline.data.own_features.naming import named_function
 from tuneline.data.placement import GROUP_SALT
 from tuneline.data.row_groups import comparable_values
 from tuneline.data.schema import Schema
 from tuneline.data.segments import segments_of
-from tuneline.data.source import Part, Source, given_by_column, read_source, usable_rows
+from tuneline.data.source import Part, Source, read_source
 from tuneline.data.splits import ALWAYS_TRAINS, TEST, UNUSED
 from tuneline.data.target import Target
 from tuneline.data.training_rows import TrainingRows, training_rows
-from tuneline.errors import TunelineError, counted, listed
+from tuneline.errors import TunelineError, listed
 from tuneline.hashing import digest, scramble
 from tuneline.io.table import Table, is_unnamed, match_columns, name_key
 from tuneline.params import DataParams, SplitParams
@@ -53,13 +52,6 @@ class Prepared:
     encoding: str | None
     # A ready-made test file that has no target, as in a competition.
     unlabelled_file: Path | None
-
-
-@dataclass(frozen=True)
-class PreparedFrame:
-    training: Dataset
-    findings: Findings
-    notes: list[str]
 
 
 def _column_digests(parts: list[Part]) -> list[tuple[str, str]]:
@@ -189,46 +181,3 @@ def prepare_table(data: DataParams, split: SplitParams) -> Prepared:
         parts[0].table.encoding,
         source.unlabelled_file,
     )
-
-
-def _with_column(table: Table, name: str, values: Array | pd.Series) -> str:
-    """Add a column by position, and return the name under which it clashes with no other."""
-    frame = table.frame
-    if np.shape(values) != (len(frame),):
-        raise TunelineError(
-            f"{name} has the shape {np.shape(values)}, and {SOURCE} has "
-            f"{counted(len(frame), 'row')}. Give one value for each row."
-        )
-    while name_key(name) in map(name_key, frame.columns):
-        name += "_"
-    frame[name] = pd.Series(values).array
-    return name
-
-
-def prepare_frame(
-    frame: pd.DataFrame,
-    target: pd.Series,
-    data: DataParams,
-    split: SplitParams,
-    weights: Array | None = None,
-    groups: Array | None = None,
-    function: FeatureFunction | None = None,
-) -> PreparedFrame:
-    """Every row is for training. `target`, `weights` and `groups` go by position."""
-    if weights is not None and data.weight:
-        raise TunelineError("Give either sample_weight or a weight column, not both.")
-    if groups is not None and split.group:
-        raise TunelineError("Give either groups or a group column, not both.")
-    table, name = Table.of(frame, SOURCE), data.target
-    data = data.model_copy(update={"target": _with_column(table, name, target)})
-    if weights is not None:
-        data = data.model_copy(update={"weight": _with_column(table, "sample_weight", weights)})
-    if groups is not None:
-        split = split.model_copy(update={"group": _with_column(table, "groups", groups)})
-    left_out: Counter[str] = Counter()
-    given = given_by_column(table, data)
-    part = usable_rows(table, data, split, given, None, left_out)
-    training = training_rows(Source([part], given, left_out), data, split, 0.0, function)
-    rows = replace(training.rows, schema=replace(training.rows.schema, target=name))
-    notes = [f"Left out ({why}): {counted(count, 'row')}" for why, count in (+left_out).items()]
-    return PreparedFrame(rows, training.findings, notes + training.notes)

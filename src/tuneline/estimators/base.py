@@ -14,16 +14,16 @@ from sklearn.exceptions import NotFittedError
 
 from tuneline.arrays import Array
 from tuneline.console import progress
+from tuneline.data.frame_preparation import prepare_frame
 from tuneline.data.own_features.applying import FeatureFunction
 from tuneline.data.own_features.naming import named_function
-from tuneline.data.preparation import prepare_frame
 from tuneline.errors import TunelineError
 from tuneline.estimators.arguments import frame_of, in_pythons_words, params_of, target_of
 from tuneline.execution.workers import Workers, in_threads
 from tuneline.model.model import Model
 from tuneline.model.predictor import Predictor
 from tuneline.model.saved import save_model
-from tuneline.workflow.objectives import Function
+from tuneline.workflow.own_objective import Function
 from tuneline.workflow.settings import Settings
 from tuneline.workflow.tuning import searched_families, trial_records, tune
 

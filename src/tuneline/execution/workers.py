@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -26,6 +27,7 @@ _runner: JobRunner
 def _start_worker(rows: Dataset) -> None:
     global _runner
     _runner = JobRunner(rows)
+    warnings.simplefilter("ignore")
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()
 
@@ -113,6 +115,8 @@ class Workers(AbstractContextManager["Workers"]):
             self.reused += 1
             return _finished(cached)
         if self._submit is None:
+            # A user's estimator may warn in every fit. Threads cannot each restore the filters.
+            self._stack.enter_context(warnings.catch_warnings(action="ignore"))
             self._submit = self._stack.enter_context(self._place())
         future = self._submit(replace(job, texts=self.texts.scores(job.fold)), threads)
         self.fitted += 1

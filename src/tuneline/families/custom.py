@@ -1,6 +1,5 @@
 """The user's own scikit-learn estimator, named in params.yaml, as a family."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from importlib.metadata import distributions
@@ -116,9 +115,7 @@ class Custom(Family):
         estimator, extras = self._built(values, seed), {}
         if examples.row_weights is not None:
             extras = dict.fromkeys(_weight_keywords(estimator), examples.row_weights)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return estimator.fit(examples.inputs.astype(np.float64), examples.target, **extras)
+        return estimator.fit(examples.inputs.astype(np.float64), examples.target, **extras)
 
     def fit(self, examples: Examples, values: Hyperparameters, seed: int, threads: int) -> Learner:
         content = skops_files.dumps(self._fitted(examples, values, seed))

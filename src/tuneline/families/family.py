@@ -108,10 +108,12 @@ class Family(ABC):
         inputs: Array,
         steps: Sequence[int],
     ) -> Iterator[Array]:
-        """Predictions for `inputs` at each of the rising `steps` of the grown hyperparameter."""
-        for step in steps:
-            size = {self.grown: step} if self.grown else {}
-            yield self.fit(examples, values | size, seed, 1)(inputs)
+        """Predictions for `inputs` at each of the rising `steps`. A grown family overrides it."""
+        yield self.fit(examples, values, seed, 1)(inputs)
+
+    def seed_for(self, seed: int) -> int:
+        """0 where it changes nothing, so that runs under other seeds share the fit."""
+        return seed if self.depends_on_seed else 0
 
     def search_params(
         self, values: Hyperparameters, space: Mapping[str, Dimension], rows: int

@@ -28,6 +28,16 @@ HEAD_PENALTY = 0.01
 JITTER = 1e-6
 
 
+def _sample(examples: Examples, random: np.random.Generator) -> Array:
+    """Shuffled rows, whose first ones, on which probabilities are fitted, hold every class."""
+    rows = random.permutation(len(examples.target))
+    if examples.classes:
+        firsts = np.unique(examples.target[rows], return_index=True)[1]
+        late = firsts[firsts >= MOST_HEAD_ROWS - examples.classes]
+        rows = np.concatenate([rows[late], np.delete(rows, late)])
+    return rows[:MOST_ROWS]
+
+
 class _Ridge:
     """One decomposition, from which every penalty's solution follows."""
 
@@ -35,7 +45,7 @@ class _Ridge:
         from scipy.linalg import eigh, lapack
 
         random = np.random.default_rng(seed)
-        rows = random.permutation(len(examples.target))[:MOST_ROWS]
+        rows = _sample(examples, random)
         inputs, self._target, self._loss = (
             examples.inputs[rows],
             examples.target[rows],

@@ -26,7 +26,7 @@ class Range:
     @property
     def _ends(self) -> tuple[float, float]:
         # Half a step beyond each end gives the end integers their full share.
-        margin = 0.499 * self.integer
+        margin = 0.499 if self.integer else 0
         return self._scaled(self.low - margin), self._scaled(self.high + margin)
 
     def nearest(self, value: float) -> float:

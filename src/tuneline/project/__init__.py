@@ -1,1 +1,1 @@
-"""Making and editing a project: `init` and `adopt`."""
+"""A project: `init`, `upgrade`, `adopt`, `export` and the stages."""

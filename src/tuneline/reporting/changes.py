@@ -18,6 +18,13 @@ class ParamChange:
         return ".".join(self.path)
 
 
+def value_at(params: Any, *path: str) -> Any:
+    """None where the tree has no such key."""
+    for key in path:
+        params = params.get(key) if isinstance(params, dict) else None
+    return params
+
+
 def param_changes(
     base: Mapping[str, Any], head: Mapping[str, Any], path: tuple[str, ...] = ()
 ) -> Iterator[ParamChange]:

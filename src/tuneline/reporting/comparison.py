@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from tuneline import layout
 from tuneline.evaluation.segments import Segment
@@ -10,7 +9,7 @@ from tuneline.evaluation.uncertainty_file import Estimates
 from tuneline.metrics.jackknife import Change, change, combined, confidence_for
 from tuneline.params import TrainParams, TuneParams
 from tuneline.reporting.adoption import is_adopted
-from tuneline.reporting.changes import ParamChange, param_changes
+from tuneline.reporting.changes import ParamChange, param_changes, value_at
 from tuneline.reporting.comparability import Mismatch, mismatches, split_changes
 from tuneline.reporting.runs import Run
 
@@ -31,12 +30,6 @@ class ColumnChanges:
     removed: dict[str, str]
     # The old kind and the new one.
     changed_kind: dict[str, tuple[str, str]]
-
-
-def _at(params: Any, *path: str) -> Any:
-    for key in path:
-        params = params.get(key) if isinstance(params, dict) else None
-    return params
 
 
 @dataclass(frozen=True)
@@ -155,14 +148,14 @@ class Comparison:
 
     def is_idle(self, param: ParamChange) -> bool:
         """The param belongs to a family that the head does not use."""
-        main = _at(self.head.params, "train", "model") or TrainParams().model
-        members = _at(self.head.params, "train", "blend", str(main))
+        main = value_at(self.head.params, "train", "model") or TrainParams().model
+        members = value_at(self.head.params, "train", "blend", str(main))
         members = members if isinstance(members, list) else []
-        blended = [_at(one, "model") for one in members]
+        blended = [value_at(one, "model") for one in members]
         trained = [main] + [
-            _at(one, "model") for one in members if _at(one, "hyperparameters") is None
+            value_at(one, "model") for one in members if value_at(one, "hyperparameters") is None
         ]
-        tuned = _at(self.head.params, "tune", "models") or TuneParams().models
+        tuned = value_at(self.head.params, "tune", "models") or TuneParams().models
         tuned = tuned if isinstance(tuned, list) else [tuned]
         match param.path:
             case ("train", "blend", family):

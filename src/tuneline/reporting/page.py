@@ -130,8 +130,9 @@ class _Page:
         height = max(TALLEST_PANEL, classes * MATRIX_ROW_HEIGHT)
         matrices = list(self._figures("confusion", height))
         yield _grid(matrices + figures, "wide" if is_wide or not classes else "")
-        for name in CURVES if classes > 2 else ():
-            yield _folded(f"{CHARTS[name].title}, class by class", self._small_multiples(name))
+        if classes > 2:
+            for name in CURVES:
+                yield _folded(f"{CHARTS[name].title}, class by class", self._small_multiples(name))
         for run in reversed(self._runs):
             verdicts = " ".join(gains(run.uncertainty.estimates, run.uncertainty.metric))
             title = f"Every metric of {run.revision.name}, with its 95% interval"

@@ -12,7 +12,7 @@ from typing import Any
 from tuneline import layout
 from tuneline.git import git
 from tuneline.params import parse_yaml, typed
-from tuneline.reporting.changes import param_changes
+from tuneline.reporting.changes import param_changes, value_at
 from tuneline.reporting.dvc_hashes import Contents, same_content
 from tuneline.reporting.locks import LockedStage, Recorded, locked_stages
 from tuneline.reporting.revisions import WORKSPACE, Revision
@@ -47,12 +47,6 @@ def _read_params(path: str, content: bytes) -> Any:
     return json.loads(content) if path.endswith(".json") else parse_yaml(content, path)
 
 
-def _value_at(tree: Any, key: str) -> Any:
-    for part in key.split("."):
-        tree = tree.get(part) if isinstance(tree, dict) else None
-    return tree
-
-
 def _changed_params(stage: LockedStage) -> Iterator[str]:
     for name, ran_with in stage.ran_with.get("params", {}).items():
         path = stage.located(name)
@@ -61,7 +55,9 @@ def _changed_params(stage: LockedStage) -> Iterator[str]:
         if content is None or path.endswith(".py"):
             continue
         tree = _read_params(path, content)
-        now = {key: tree[key] if key in tree else _value_at(tree, key) for key in ran_with}
+        now = {
+            key: tree[key] if key in tree else value_at(tree, *key.split(".")) for key in ran_with
+        }
         for change in param_changes(typed(ran_with), typed(now)):
             yield change.key if path == layout.PARAMS.name else f"{path}:{change.key}"
 

@@ -1,1 +1,1 @@
-"""Optimisers, racing, the fit cache and the workers."""
+"""The search: optimisers, racing and blending."""

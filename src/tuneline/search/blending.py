@@ -129,7 +129,8 @@ def blend(search: Search, winner: Trial, most: int) -> Blend:
     ]
     objective, loss = search.objective, search.objective.metric.loss
     of_copies = recalled(search.rows) if most > 1 and "forest" in search.contenders else None
-    shares = voted(objective, winner, others, most - (of_copies is not None))
+    # One place is kept for the forest that remembers copies.
+    shares = voted(objective, winner, others, most if of_copies is None else most - 1)
     if loss(_score(shares, objective)) >= winner.loss:
         shares = {winner: 1.0}
     if of_copies is not None:

@@ -73,16 +73,19 @@ def most_promising(
 ) -> Contender:
     """Each family gets a first look. After that, the trials go to those that lead or blend."""
 
+    def behind(contender: Contender) -> float:
+        """The leader, in standard errors."""
+        if leader is None or shares.get(contender.family.name, 0) >= USEFUL_SHARE:
+            return 0.0
+        if contender.best is None:
+            return np.inf if contender.first and contender.first.heard else 0.0
+        gap, noise = contender.best.gap_to(leader)
+        if not noise:
+            return np.inf if gap else 0.0
+        return gap / noise
+
     def handicap(contender: Contender) -> tuple[int, float]:
-        behind = 0.0
-        if shares.get(contender.family.name, 0) >= USEFUL_SHARE:
-            pass
-        elif leader and contender.best:
-            gap, noise = contender.best.gap_to(leader)
-            behind = gap / noise if noise else np.inf if gap else 0.0
-        elif leader and contender.first and contender.first.heard:
-            behind = np.inf
         turns = contender.tries * contender.family.turns_per_trial
-        return min(contender.tries, 1), turns + TURNS_PER_STANDARD_ERROR * behind
+        return min(contender.tries, 1), turns + TURNS_PER_STANDARD_ERROR * behind(contender)
 
     return min(contenders, key=handicap)

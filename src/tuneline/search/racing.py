@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -92,7 +93,8 @@ class Trial:
     def gap_to(self, other: "Trial") -> tuple[float, float]:
         """How far behind this trial is at its last rung, and the standard error of that."""
         rung = len(self.standings) - 1
-        own, theirs = self.standings[rung], next(iter(other.standings[rung:]), None)
+        own = self.standings[rung]
+        theirs = other.standings[rung] if rung < len(other.standings) else None
         if own is None or theirs is None:
             return 0.0, math.inf
         variance = jackknife_variance(own.replicates - theirs.replicates)
@@ -118,14 +120,12 @@ class Judge:
         out_of_fold = validated.scored(self._objective, predictions)
         metric, pooled = self._objective.metric, out_of_fold.pooled
         slices = np.arange(len(pooled.truth)) % NOISE_SLICES
-        try:
-            if len(slices) < NOISE_SLICES:
-                raise UndefinedError
-            replicates = np.array(
-                [metric(pooled.subset(slices != one)) for one in range(NOISE_SLICES)]
-            )
-        except UndefinedError:
-            replicates = np.full(NOISE_SLICES, np.nan)
+        replicates = np.full(NOISE_SLICES, np.nan)
+        if len(slices) >= NOISE_SLICES:
+            with suppress(UndefinedError):
+                replicates = np.array(
+                    [metric(pooled.subset(slices != one)) for one in range(NOISE_SLICES)]
+                )
         return Standing(
             metric.loss(out_of_fold.value(metric)), replicates, steps, settled, out_of_fold
         )

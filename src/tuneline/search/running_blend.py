@@ -44,7 +44,7 @@ class RunningBlend:
 
     def _change(self, trial: Trial) -> float | None:
         """In the loss at the trial's last rung, or None if there is nothing to measure it by."""
-        blend = next(iter(self.predictions[len(trial.standings) - 1 :]), None)
+        blend = self.predictions[len(trial.standings) - 1] if self.predictions else None
         if blend is None or trial.standings[-1] is None:
             return None
         return self._best(trial, blend, JUDGED_SHARES)[1] - self._loss(trial, blend)

@@ -133,7 +133,7 @@ class Search:
         space = self.contenders[family.name].dimensions
         draft = family.search_params(trial.values, space, len(self.rows.target))
         earliest = earliest_step(family, trial.values, draft, space)
-        seed = self.seed * family.depends_on_seed
+        seed = family.seed_for(self.seed)
         return Job(family, draft, self.objective.loss, seed, place.fold, place.rows, earliest)
 
     def _submit(self, trial: Trial, rungs: int) -> None:
@@ -141,18 +141,24 @@ class Search:
             self._running[self._workers.submit(self._job(trial, rung))] = trial, rung
         trial.submitted = max(trial.submitted, rungs)
 
+    def _may_go_on(self, trial: Trial) -> bool:
+        """Not before its rivals have come as far, nor if it is then dropped."""
+        for rival in trial.rivals:
+            if len(rival.standings) < len(trial.standings) and rival.state == "running":
+                return False
+            blend = self._blend_before[trial]
+            if self._judge.is_beaten(trial, rival) and not blend.is_helped_by(trial):
+                trial.state, trial.beaten_by = "dropped", rival
+                return False
+        return True
+
     def _advance(self, trial: Trial) -> None:
         """Take every step that the results so far allow."""
         rungs = len(self._judge.rungs)
         while trial.state == "running":
             done = len(trial.standings)
-            for rival in trial.rivals if done and trial.submitted == done else []:
-                if len(rival.standings) < done and rival.state == "running":
-                    return
-                blend = self._blend_before[trial]
-                if self._judge.is_beaten(trial, rival) and not blend.is_helped_by(trial):
-                    trial.state, trial.beaten_by = "dropped", rival
-                    return
+            if done and trial.submitted == done and not self._may_go_on(trial):
+                return
             # With no rival nothing can drop it, so all its rungs run at once.
             self._submit(trial, done + 1 if trial.rivals else rungs)
             if done not in trial.results:

@@ -60,7 +60,9 @@ def calibration_for(
             if smoothing > SMOOTHINGS[0] and outputs.min() > smoothing:
                 continue
             tried = _fitted(truth, outputs, weights, smoothing, with_offsets)
-            parameters = (outputs.shape[1] if with_offsets else 1) + (smoothing > SMOOTHINGS[0])
+            parameters = outputs.shape[1] if with_offsets else 1
+            if smoothing > SMOOTHINGS[0]:
+                parameters += 1
             gains = weights * (before - log_losses(truth, tried(outputs)))
             if (gain := _sure_gain(gains, groups, parameters)) > most:
                 best, most = tried, gain

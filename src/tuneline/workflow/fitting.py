@@ -76,7 +76,7 @@ class BlendJobs:
         for place, member in enumerate(spec.members):
             family, seed = families[member.family], (spec.seed + place * MEMBER_SEED_STEP) % 2**31
             values = family.defaults | member.values
-            self._jobs.append(Job(family, values, objective.loss, seed * family.depends_on_seed))
+            self._jobs.append(Job(family, values, objective.loss, family.seed_for(seed)))
         self._folds = folds_to_use(workers.rows) if validate else []
         cores = usable_cores() if alone and not validate else 1
         threads = max(1, cores // len(self._jobs))
@@ -108,7 +108,7 @@ class BlendJobs:
             replace(
                 job,
                 values=job.family.quick_params(job.values, len(rows.target)),
-                seed=self._spec.seed * job.family.depends_on_seed,
+                seed=job.family.seed_for(self._spec.seed),
                 rows=largest_sample(rows),
             )
             for job in self._jobs

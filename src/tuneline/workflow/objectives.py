@@ -1,31 +1,17 @@
 """From the `objective` params and the training rows to an Objective."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
-
-import numpy as np
-
 from tuneline import user_code
-from tuneline.arrays import Array, rows_of, spread
+from tuneline.arrays import Array
 from tuneline.data.dataset import Dataset
-from tuneline.data.leaks.columns import shuffled
-from tuneline.data.leaks.quick_model import SAMPLE_ROWS, QuickModel, folds_by
-from tuneline.data.leaks.texts import with_texts_as_labels
 from tuneline.errors import choices, counted, listed
 from tuneline.metrics.objective import Classification, Objective, Regression, Terms
 from tuneline.metrics.outcomes import Classified, Regressed
-from tuneline.metrics.own_metric import own_metric
 from tuneline.metrics.table import METRICS, metrics_for
 from tuneline.metrics.thresholds import ThresholdRule
 from tuneline.params import ObjectiveParams, bad_param, checking
+from tuneline.workflow.own_objective import Function, with_own_metric
 
 NEVER_NEGATIVE = ("rmsle", "poisson")
-# Enough to learn which way the user's own metric runs.
-PROBED_ROWS = 20_000
-# Enough to tell a quantile of 0.95 from one of 0.98.
-ALIKE_ROWS = 50
-Function = Callable[..., Any]
 
 
 def _is_own(name: str) -> bool:
@@ -60,39 +46,6 @@ def check_objective(params: ObjectiveParams) -> None:
 
 def scores_numbers(params: ObjectiveParams) -> bool:
     return params.metric in metrics_for(Regressed)
-
-
-def _probes(truth: Array, classes: int) -> tuple[Array, Array]:
-    """Predictions that are nearly right, and the same ones for other rows."""
-    good = 0.98 * truth + 0.02 * truth.mean()
-    if classes:
-        good = np.full((len(truth), classes), 0.02 / classes)
-        good[np.arange(len(truth)), truth] += 0.98
-    return good, np.random.default_rng(0).permutation(good)
-
-
-def _alike_rows(rows: Dataset) -> list[Array]:
-    """Sets of rows that a quick model predicts alike, so that what varies within one is noise."""
-    rows = with_texts_as_labels(rows)
-    sample = shuffled(np.arange(len(rows.target)), SAMPLE_ROWS)
-    ranks = np.unique(rows.target, return_inverse=True)[1]
-    model = QuickModel(rows, (ranks / len(ranks))[:, None], sample)
-    order = np.argsort(model.predict(folds_by(sample))[:, 0], kind="stable")
-    return np.array_split(sample[order], max(1, len(sample) // ALIKE_ROWS))
-
-
-def _with_own_metric(usual: Objective, path: str, function: Function, rows: Dataset) -> Objective:
-    name = path.replace(":", ".").rpartition(".")[2]
-    if name in [*METRICS, "tp", "fp", "tn", "fn"]:
-        name = f"own_{name}"
-    sample = spread(len(rows.target), PROBED_ROWS)
-    truth, weights = rows.target[sample], rows_of(rows.weights, sample)
-    good, poor = (usual.outcome(truth, one, weights) for one in _probes(truth, usual.loss.classes))
-    terms = replace(usual.terms, code=user_code.function_digest(path))
-    objective = replace(usual, metric=own_metric(function, name, good, poor), terms=terms)
-    if isinstance(objective, Regression):
-        return objective.suited_to(rows.target, rows.weights, _alike_rows(rows))
-    return objective
 
 
 def _usual(name: str, params: ObjectiveParams, rows: Dataset) -> Objective:
@@ -132,4 +85,4 @@ def objective_for(
         return objective
     with checking("objective.metric"):
         function = function or user_code.imported_function(params.metric)
-        return _with_own_metric(objective, params.metric, function, rows)
+        return with_own_metric(objective, params.metric, function, rows)

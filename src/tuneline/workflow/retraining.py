@@ -90,7 +90,10 @@ class Retraining:
         parts = [replace(member, learner=one) for one in member.learner.parts(PARTS)]
         draft, size = _draft(self._families[spec.family], spec, self._workers.rows)
         first = self._model.spec.seed + place
-        seeds = [(first + SEED_STEP * (one + 1)) % 2**31 for one in range(rounds + (size < 1))]
+        if size < 1:
+            # The member's own fit is not one of the drafts, so a spread takes one more.
+            rounds += 1
+        seeds = [(first + SEED_STEP * (one + 1)) % 2**31 for one in range(rounds)]
         jobs = [self._jobs(BlendSpec([draft], seed), whole=not parts) for seed in seeds]
         return _Draws(place, parts, jobs, size)
 

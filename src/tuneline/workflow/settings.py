@@ -14,7 +14,8 @@ from tuneline.metrics.objective import Objective
 from tuneline.model.blend_spec import BlendSpec, MemberSpec
 from tuneline.params import Params, TrainParams, bad_param, checking, typed
 from tuneline.search.optimisers import OPTIMISERS
-from tuneline.workflow.objectives import Function, check_objective, objective_for
+from tuneline.workflow.objectives import check_objective, objective_for
+from tuneline.workflow.own_objective import Function
 
 
 def _known(key: str, name: str, allowed: Mapping[str, Any], what: str) -> None:

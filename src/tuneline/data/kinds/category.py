@@ -15,6 +15,8 @@ from tuneline.errors import listed
 
 # With fewer rows than this for each label, nothing can be learned about a label.
 FEWEST_ROWS_A_LABEL = 1.1
+# A column that is named as an id is still used if each of its values has this many rows.
+ROWS_A_USEFUL_ID = 5
 
 
 class CategoryFormat:
@@ -48,7 +50,7 @@ class Category(Kind):
         if not (given.keep or given.kind) and len(written) >= FEWEST_ROWS_FOR_ID:
             copies = written.sum() / len(written)
             is_unique = copies < FEWEST_ROWS_A_LABEL and len(written) >= 2 * FEWEST_ROWS_FOR_ID
-            if is_unique or (copies < 5 and ID_NAME.search(candidate.name)):
+            if is_unique or (copies < ROWS_A_USEFUL_ID and ID_NAME.search(candidate.name)):
                 return LeftOut("an id", is_id=True, is_incidental=True)
         commonest_first = np.argsort(-counts, kind="stable")
         return Column(

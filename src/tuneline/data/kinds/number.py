@@ -9,7 +9,7 @@ import numpy as np
 
 from tuneline.arrays import Array
 from tuneline.data.cells import Distinct, cell_text
-from tuneline.data.kinds.category import FEWEST_ROWS_A_LABEL
+from tuneline.data.kinds.category import FEWEST_ROWS_A_LABEL, ROWS_A_USEFUL_ID
 from tuneline.data.kinds.kind import FEWEST_ROWS_FOR_ID, ID_NAME, Candidate, Kind, LeftOut
 from tuneline.data.number_format import sampled_amounts, with_range, written_format
 from tuneline.data.numbers import FAR, NumberFormat
@@ -23,7 +23,9 @@ GLANCE_CELLS = 30
 FEWEST_MEASUREMENTS = 30
 MOST_UNITS = 5
 # Measurements would repeat this often by chance, before a lack of repeats shows serial numbers.
-TELLING_REPEATS = 15
+TELLING_REPEATS, MOST_OF_THOSE_REPEATS = 15, 0.3
+# Serial numbers repeat where rows were pasted again, but not more often than this.
+MOST_PASTINGS = 3.5
 INDEX_NAME = re.compile(r"(?i)index|level_\d|x|\.\.\.1|v1|row[\s_.]?(names?|num\w*|no)?|#|no\.?")
 POSTCODE_NAME = re.compile(
     r"(?i)(^|[\s_.-])(zip|zip_?code|post(al)?[\s_]?code|plz|pin_?code|fips)$"
@@ -57,15 +59,15 @@ def _is_row_number(name: str, numbers: Array) -> bool:
     distinct, repeats = np.unique(numbers, return_counts=True)
     copies, span = len(numbers) / len(distinct), distinct[-1] - distinct[0]
     if ID_NAME.search(name):
-        return copies < 5 and len(distinct) >= FEWEST_ROWS_FOR_ID
-    if len(distinct) < 2 * FEWEST_ROWS_FOR_ID or copies > 3.5:
+        return copies < ROWS_A_USEFUL_ID and len(distinct) >= FEWEST_ROWS_FOR_ID
+    if len(distinct) < 2 * FEWEST_ROWS_FOR_ID or copies > MOST_PASTINGS:
         return False
     # The same rows pasted again repeat their numbers, but all alike.
     uneven = np.count_nonzero(repeats != np.median(repeats))
     if span < 2 * len(distinct) and not uneven:
         return True
     by_chance = len(distinct) ** 2 / 2 / span
-    return bool(by_chance >= TELLING_REPEATS and uneven <= 0.3 * by_chance)
+    return bool(by_chance >= TELLING_REPEATS and uneven <= MOST_OF_THOSE_REPEATS * by_chance)
 
 
 def _is_restarting_index(name: str, numbers: Array) -> bool:

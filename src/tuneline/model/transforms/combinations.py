@@ -86,7 +86,9 @@ class Combination(Transform):
 
     @classmethod
     def fit(cls, rows: FitRows, spec: EncodingSpec) -> Iterator[Learnt]:
-        for columns in _promising(rows.residuals, rows.levels) if rows.residuals else []:
+        if rows.residuals is None:
+            return
+        for columns in _promising(rows.residuals, rows.levels):
             keys, slots = np.unique(_keys(rows.features, columns), return_inverse=True)
             means, out_of_fold = target_means(rows, slots, len(keys))
             counts = np.bincount(slots, minlength=len(keys) + 1)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tuneline.layout import ESTIMATORS
+from tuneline.user_code import name_parts
 
 MOVED = ("tuneline", ESTIMATORS.name)
 
@@ -16,7 +17,7 @@ class Relocation:
 
     def name(self, dotted: str) -> str:
         """A module's or a type's name in the package."""
-        is_moved = dotted.replace(":", ".").partition(".")[0] in MOVED
+        is_moved = name_parts(dotted)[0] in MOVED
         return f"{self.package}.{dotted}" if is_moved else dotted
 
     def _statements(self, node: ast.Import | ast.ImportFrom) -> Iterator[str]:

@@ -1,1 +1,1 @@
-"""The four stages. Each has a `run()` that loads, computes and writes."""
+"""The five stages. Each has a `run()` that loads, computes and writes."""

@@ -77,7 +77,9 @@ def _print_best(search: Search, metric: Metric) -> None:
     for contender in ranked:
         result = ["failed" if contender.tries else "not tried", ""]
         if best := contender.best:
-            score = number(metric.loss(best.loss)) + " (dropped early)" * (best.state == "dropped")
+            score = number(metric.loss(best.loss))
+            if best.state == "dropped":
+                score += " (dropped early)"
             result = [score, _listing(search.final_values(best))]
         table.append([contender.family.name, str(contender.tries), *result])
     print_table(table)
