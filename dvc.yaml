@@ -152,6 +152,7 @@ stages:
     - src/tuneline/user_code.py
     - src/tuneline/workflow/__init__.py
     - src/tuneline/workflow/objectives.py
+    - src/tuneline/workflow/own_objective.py
     - src/tuneline/workflow/settings.py
     outs:
     - prepared/train.npz
@@ -277,6 +278,7 @@ stages:
     - src/tuneline/workflow/conformal.py
     - src/tuneline/workflow/fitting.py
     - src/tuneline/workflow/objectives.py
+    - src/tuneline/workflow/own_objective.py
     - src/tuneline/workflow/settings.py
     - src/tuneline/workflow/spread.py
     outs:
@@ -416,6 +418,7 @@ stages:
     - src/tuneline/workflow/conformal.py
     - src/tuneline/workflow/fitting.py
     - src/tuneline/workflow/objectives.py
+    - src/tuneline/workflow/own_objective.py
     - src/tuneline/workflow/settings.py
     - src/tuneline/workflow/spread.py
     - src/tuneline/workflow/tuning.py
@@ -564,6 +567,7 @@ stages:
     - src/tuneline/workflow/evaluating.py
     - src/tuneline/workflow/fitting.py
     - src/tuneline/workflow/objectives.py
+    - src/tuneline/workflow/own_objective.py
     - src/tuneline/workflow/retraining.py
     - src/tuneline/workflow/settings.py
     - src/tuneline/workflow/spread.py
@@ -750,6 +754,7 @@ stages:
     - src/tuneline/workflow/conformal.py
     - src/tuneline/workflow/fitting.py
     - src/tuneline/workflow/objectives.py
+    - src/tuneline/workflow/own_objective.py
     - src/tuneline/workflow/settings.py
     - src/tuneline/workflow/spread.py
     outs:

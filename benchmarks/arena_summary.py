@@ -59,9 +59,7 @@ def _plot(measured: pd.DataFrame, published: pd.DataFrame) -> bytes:
     import vl_convert
 
     measured = measured.replace({"ours": "tuneline", "other": "tuneline, earlier"})
-    named = (
-        r"AutoGluon 1.4 \(best|TabICLv2|CAT \(default|^GBM \((default|tuned \+)|^REALMLP.*ensemble"
-    )
+    named = r"AutoGluon 1.4 \(best|TabICLv2|CAT \(default|GBM \((default|tuned \+)"
     points = pd.concat(
         [
             published.assign(
@@ -79,7 +77,14 @@ def _plot(measured: pd.DataFrame, published: pd.DataFrame) -> bytes:
     place["y"] |= {"title": "test error, relative to AutoGluon after 4 hours"}
     colours = {"range": ["#d1242f", "#8c959f"]}
     colour = {"field": "origin", "title": None, "scale": colours, "legend": {"orient": "bottom"}}
-    text = {"type": "text", "dy": -10, "fontSize": 10}
+    # Each label goes to the side of its point that has room.
+    is_right = "datum.seconds < 100 && test(/published/, datum.origin)"
+    text = {
+        "type": "text",
+        "fontSize": 10,
+        "align": {"expr": f"{is_right} ? 'left' : 'right'"},
+        "dx": {"expr": f"{is_right} ? 7 : -7"},
+    }
     spec = {
         "width": 560,
         "height": 320,

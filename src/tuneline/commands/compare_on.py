@@ -106,10 +106,8 @@ def _outcome(run: Run, part: Part, predicted: pd.DataFrame) -> Outcome:
     # The file may begin with the id column, whatever its name.
     predicted = predicted.loc[:, "prediction":]
     if (is_skipped := (predicted["prediction"] == "").to_numpy()).any():
-        row = part.table.frame.index[is_skipped.argmax()]
-        raise TunelineError(
-            f"{part.table.source}, row {row} looks like totals or units. Remove it."
-        )
+        row = part.table.frame.index[int(is_skipped.argmax())]
+        raise TunelineError(f"{part.table.source}, row {row} looks like totals. Remove it.")
     if not truth.classes:
         numbers = predicted["prediction"].to_numpy(np.float64)
         return Regressed(truth.values, numbers, part.weights, terms.quantile)

@@ -173,6 +173,4 @@ class Classification(Objective):
         return shares, best
 
     def threshold(self, truth: Array, outputs: Array, weights: Array | None) -> float:
-        if self.rule.name is None:
-            return self.rule.number
         return self.rule.choose(self.outcome(truth, outputs, weights))

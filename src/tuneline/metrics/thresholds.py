@@ -64,6 +64,8 @@ class ThresholdRule:
 
     def choose(self, outcome: Classified) -> float:
         """The rule's threshold on these rows. A floor that none reaches gets the nearest one."""
+        if self.name is None:
+            return self.number
         order = np.argsort(-outcome.scored[:, 1])
         scores, hits = outcome.scored[order, 1], outcome.truth[order] == 1
         swept = sweep(scores, hits, rows_of(outcome.weights, order))

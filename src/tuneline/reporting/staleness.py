@@ -55,9 +55,7 @@ def _changed_params(stage: LockedStage) -> Iterator[str]:
         if content is None or path.endswith(".py"):
             continue
         tree = _read_params(path, content)
-        now = {
-            key: tree[key] if key in tree else value_at(tree, *key.split(".")) for key in ran_with
-        }
+        now = {key: tree.get(key, value_at(tree, *key.split("."))) for key in ran_with}
         for change in param_changes(typed(ran_with), typed(now)):
             yield change.key if path == layout.PARAMS.name else f"{path}:{change.key}"
 
