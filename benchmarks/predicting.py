@@ -89,7 +89,8 @@ def agreement(table: PublicTable, seed: int) -> dict:
     test = _fitted(model, table, seed)[0][:200]
     (member,), features = model._predictor.model.members, model._predictor.features(test)
     names = [column.name for column in model._predictor.model.schema.columns]
-    own = member.learner._booster.predict(member.encoder(features), pred_contrib=True)[:, :-1]
+    inputs = member.encoder(features)
+    own = sum(one.predict(inputs, pred_contrib=True) for one in member.learner._boosters)[:, :-1]
     sources = np.concatenate([one.sources for one in member.encoder.transforms])
     own = own[:, np.argsort(sources)] * member.decoder.deviation
     ours = model.explain(test)[names].to_numpy()

@@ -53,7 +53,7 @@ def test_effects_agree_with_lightgbms_own(numbers):
     model = tuneline.Regressor(trials=1, models=["boosting"], space=space).fit(X, y)
     (member,) = model._predictor.model.members
     inputs = member.encoder(model._predictor.features(X[:200]))
-    own = member.learner._booster.predict(inputs, pred_contrib=True)[:, :-1]
+    own = sum(one.predict(inputs, pred_contrib=True) for one in member.learner._boosters)[:, :-1]
     own *= member.decoder.deviation
     found = model.explain(X[:200])[X.columns].to_numpy()
     assert np.square(found - own).sum() < 0.01 * np.square(own).sum()

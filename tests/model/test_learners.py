@@ -1,4 +1,5 @@
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import lightgbm
 import numpy as np
@@ -34,15 +35,17 @@ def test_walking_saved_trees_equals_scikit_learns(monkeypatch, rows):
     assert ForestTrees(**joined, reading=None)(inputs[:rows], 2).ravel() == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("trees_at_once", [3, 10, 2000])
-def test_boosted_trees_in_blocks_equal_lightgbms_whole(monkeypatch, trees_at_once):
+@pytest.mark.parametrize("trees_at_once", [2, 10, 250])
+def test_boosted_trees_in_blocks_equal_lightgbms_whole_in_any_thread(monkeypatch, trees_at_once):
     monkeypatch.setattr(boosted_trees, "TREES_AT_ONCE", trees_at_once)
     random = np.random.default_rng(0)
     inputs, settings = random.normal(size=(200, 3)), {"objective": "multiclass", "num_class": 3}
     rows = lightgbm.Dataset(inputs, random.integers(3, size=200))
     booster = lightgbm.train(settings | {"verbosity": -1}, rows, 11)
     ours = boosted_trees.BoostedTrees(from_bytes(booster.model_to_string().encode()), "softmax")
-    assert ours(inputs) == pytest.approx(booster.predict(inputs))
+    with ThreadPoolExecutor(4) as pool:
+        found = np.stack(list(pool.map(ours, [inputs] * 200)))
+    assert np.allclose(found, booster.predict(inputs), rtol=1e-12)
 
 
 def test_a_quantile_is_read_between_the_knots():

@@ -12,7 +12,7 @@ from tuneline.families.family import CLASS_WEIGHT, DERIVED, LOG_SCALE, Examples,
 from tuneline.families.linear_start import fit_start
 from tuneline.families.space import Choice, Dimension, Hyperparameters, Range, bounds, nearest
 from tuneline.metrics.information import linked
-from tuneline.model.learners.boosted_trees import BoostedTrees
+from tuneline.model.learners.boosted_trees import END, BoostedTrees
 from tuneline.model.learners.learner import Learner
 from tuneline.model.learners.lightgbm_import import load_lightgbm
 from tuneline.model.learners.linear import LinearStart
@@ -131,7 +131,7 @@ class Boosting(Family):
         for _ in range(values["n_estimators"]):
             booster.update()
         # What follows the trees lists the thread count, which must not change the bytes.
-        trees, end, _ = booster.model_to_string().partition("end of trees\n")
+        trees, end, _ = booster.model_to_string().partition(END)
         return BoostedTrees(from_bytes((trees + end).encode()), examples.loss.link, start)
 
     def staged(

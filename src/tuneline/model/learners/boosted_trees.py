@@ -14,7 +14,8 @@ from tuneline.model.learners.lightgbm_import import load_lightgbm
 from tuneline.model.learners.linear import LinearStart
 
 # Every row passes these many trees before the next ones, which keeps them in the processor's cache.
-TREES_AT_ONCE = 2000
+TREES_AT_ONCE = 250
+END = "end of trees\n"
 
 
 def _numbers(text: str, key: str) -> Array:
@@ -44,21 +45,23 @@ class BoostedTrees(Learner):
     start: LinearStart | None = None
 
     @cached_property
-    def _booster(self) -> Any:
+    def _boosters(self) -> list[Any]:
+        """One for each block of rounds, since threads cannot ask one for different rounds."""
         # Given the trees' sizes, LightGBM reads them in threads, where an error ends the process.
         text = re.sub(r"\ntree_sizes=.*", "", self.text.tobytes().decode(), count=1)
         _check_trees(text)
-        return load_lightgbm().Booster(model_str=text)
+        head, *trees = re.split(r"(?<=\n)(?=Tree=)", text.partition(END)[0])
+        [in_a_round] = _numbers(head, "num_tree_per_iteration")
+        step = in_a_round * max(1, TREES_AT_ONCE // in_a_round)
+        blocks = ("".join(trees[first : first + step]) for first in range(0, len(trees), step))
+        return [load_lightgbm().Booster(model_str=head + block + END) for block in blocks]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: one for name, one in vars(self).items() if name != "_booster"}
+        return {name: one for name, one in vars(self).items() if name != "_boosters"}
 
     def __call__(self, inputs: Array, threads: int = 1) -> Array:
-        booster = self._booster
-        rounds = TREES_AT_ONCE // booster.num_model_per_iteration()
         raw = sum(
-            booster.predict(inputs, first, rounds, raw_score=True, num_threads=threads)
-            for first in range(0, booster.current_iteration(), rounds)
+            one.predict(inputs, raw_score=True, num_threads=threads) for one in self._boosters
         )
         raw = np.reshape(raw, (len(inputs), -1))
         return linked(self.link, raw + self.start.raw(inputs) if self.start else raw)
