@@ -3,10 +3,12 @@ import io
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from helpers import made_up, prepared
 from hypothesis import given
 from hypothesis import strategies as st
+from pyarrow import parquet
 
 from tuneline import TunelineError
 from tuneline.io import delimited, header, reader
@@ -150,3 +152,9 @@ def test_whatever_pandas_writes_is_read_back(tmp_path_factory, rows, delimiter):
     assert reader.read_table(path, header.Expected(["y"])).frame.to_numpy().tolist() == list(
         map(list, rows)
     )
+
+
+def test_parquet_whose_text_is_not_utf8_is_refused(project):
+    cells = pa.array([b"cr\xe8me"] * 20).view(pa.string())
+    parquet.write_table(pa.table({"x": cells, "y": range(20)}), project / "table.parquet")
+    assert "table.parquet" in project.refusal("init", "--data", "table.parquet", "--target", "y")

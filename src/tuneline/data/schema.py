@@ -1,8 +1,8 @@
 """The description of a table's columns, which a saved model carries."""
 
 import re
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal, Self, get_origin
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from tuneline.arrays import Array
 
 LabelType = Literal["int", "float", "bool", "str"]
 CALENDAR = ("days", "month", "day", "weekday", "day_of_year", "hour")
+# Far above what a text is ever given.
+MOST_SLOTS = 100_000
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,18 @@ def _type_in_csv(classes: list[str]) -> LabelType:
     return "int" if all(label.lstrip("+-").isdigit() for label in classes) else "float"
 
 
+def _column(stored: dict[str, Any]) -> Column:
+    """A value of another type would fail later, and far from the file that it came from."""
+    column = Column(**stored)
+    for part in fields(Column):
+        wanted: Any = (int, float) if part.type is float else get_origin(part.type) or part.type
+        if not isinstance(getattr(column, part.name), wanted):
+            raise TypeError(part.name)
+    if column.slots > MOST_SLOTS:
+        raise ValueError("slots")
+    return column
+
+
 def _with_formats(stored: dict[str, Any]) -> dict[str, Any]:
     """Up to 0.2.0 a schema had one decimal mark, and no column had a unit or a range."""
     schema, columns = dict(stored), []
@@ -98,9 +112,9 @@ class Schema:
         if "decimal_comma" in stored:
             stored = _with_formats(stored)
         if own := stored.get("own_features"):
-            inputs = [Column(**column) for column in own["inputs"]]
+            inputs = list(map(_column, own["inputs"]))
             stored = stored | {"own_features": OwnFeatures(**own | {"inputs": inputs})}
-        return replace(cls(**stored), columns=[Column(**column) for column in stored["columns"]])
+        return replace(cls(**stored), columns=list(map(_column, stored["columns"])))
 
     @property
     def inputs(self) -> list[Column]:

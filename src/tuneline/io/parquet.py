@@ -37,6 +37,8 @@ def _tables(
     # pandas keeps an index that counts evenly in the metadata alone.
     ranges = [one for one in stored_index if isinstance(one, dict) and one["name"] is not None]
     for batch in batches:
+        # Text that is not UTF-8 would otherwise fail only when a cell is used.
+        batch.validate(full=True)
         frame = pa.record_batch(list(map(_readable, batch.columns)), names).to_pandas(
             date_as_object=False, integer_object_nulls=True
         )

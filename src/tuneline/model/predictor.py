@@ -19,6 +19,7 @@ from tuneline.model.intervals import Intervals
 from tuneline.model.model import Model
 from tuneline.model.saved import load_model, refusing_damage
 
+TRIAL_CELLS = {"text": "some words", "date": "2020-01-02"}
 FROM_OLDER_VERSION = (
     "This model was saved by a tuneline older than 0.3.0, and cannot give {}. "
     "Fit it again: `tuneline upgrade`, then `dvc repro`."
@@ -61,7 +62,7 @@ def load_for_cells(path: Path, trusted: Iterable[str] = ()) -> Model:
     model = load_model(path, trusted)
     with refusing_damage(path):
         for columns in (model.schema.inputs, model.schema.columns):
-            row = {one.name: "some words" if one.kind == "text" else None for one in columns}
+            row = {one.name: TRIAL_CELLS.get(one.kind) for one in columns}
             features = FeatureReader(columns).read(row).features
         model.member_features(features)
         if len(labels := np.sort(model.schema.labels())):
