@@ -96,6 +96,8 @@ def under_dvc(new: Path, rounds: int, random: np.random.Generator) -> Trials:
         for stage, cost in costs.items():
             start = next(at for at, line in cost.lines if line.startswith("Running stage"))
             said = signalled(used, stage, fault, random.uniform(0, 0.8 * (cost.seconds - start)))
+            if "Traceback" in said:
+                print(said, file=sys.stderr)
             left = contents(used).items() - after[stage].items()
             run("dvc", "repro", stage, folder=used)
             yield {

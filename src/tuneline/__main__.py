@@ -38,9 +38,13 @@ def main() -> None:
         os.environ[variable] = "1"
     # Collecting garbage during imports, and again at exit, takes a third of a short run.
     gc.set_threshold(200_000)
-    from tuneline.cli import run
+    try:
+        from tuneline.cli import run
 
-    code = run(sys.argv[1:])
+        code = run(sys.argv[1:])
+    except KeyboardInterrupt:
+        # Once a command runs, it reports Ctrl-C itself.
+        code = 130
     gc.freeze()
     sys.exit(code)
 
