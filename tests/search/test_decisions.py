@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from helpers import made_up, prepared
 
 from tuneline.execution.stopping import Curve, at_best_step, stop_early
 from tuneline.families import FAMILIES
@@ -17,6 +18,7 @@ from tuneline.search.proposals import most_promising
 from tuneline.search.racing import Judge, Standing, Trial
 from tuneline.search.repeats import remembering_share
 from tuneline.search.running_blend import RunningBlend
+from tuneline.search.search import Search
 
 # Replicates whose jackknife standard error is 1.
 NOISE = np.array([1, -1] * 4) / math.sqrt(7)
@@ -101,6 +103,9 @@ def test_votes_weigh_independent_errors_by_their_inverse_variance():
     winner, other, twin = erring(ERRORS[0]), erring(ERRORS[1] * 3**0.5), erring(ERRORS[0] * 1.1)
     assert voted(SQUARED, winner, [twin, other], 2) == {winner: 0.75, other: 0.25}
     assert voted(SQUARED, winner, [twin], 4) == {winner: 1}
+    # Three votes suit this one better than the four that are cast.
+    closer = erring(ERRORS[1] * 2**0.5)
+    assert voted(SQUARED, winner, [closer], 2) == {winner: 2 / 3, closer: 1 / 3}
     assert len(voted(SQUARED, winner, [other, erring(ERRORS[2])], 2)) == 2
 
 
@@ -113,6 +118,40 @@ def test_a_trial_is_worth_what_it_adds_to_the_blend():
     assert blend.joined_by(other).family_shares == pytest.approx({"linear": 0.8, "mlp": 0.2})
     assert blend.joined_by(other).loss == pytest.approx(0.8)
     assert (blend.is_helped_by(twin), blend.is_helped_by(other)) == (False, True)
+
+
+@pytest.fixture
+def search(tmp_path):
+    """One with no fits, whose optimiser keeps the losses that it is told."""
+    told = []
+    optimiser = SimpleNamespace(told=told, tell=lambda point, loss: told.append(loss))
+    linear = SimpleNamespace(family=FAMILIES["linear"], best=None, first=None, optimiser=optimiser)
+    workers = SimpleNamespace(rows=prepared(tmp_path, made_up("regression")).training)
+    return Search(workers, [linear], SQUARED, seed=0, for_blend=True)
+
+
+def heard(search, errors):
+    finished = erring(errors)
+    finished.state, search._blend_before[finished] = "complete", search._blend
+    search.trials.append(finished)
+    search._hear(finished)
+    return finished
+
+
+def test_the_lowest_loss_leads_and_the_optimiser_hears_the_blends(search):
+    first, worse = heard(search, ERRORS[0]), heard(search, ERRORS[1] * 2)
+    assert search.leader is first is not worse
+    assert search.contenders["linear"].optimiser.told == pytest.approx([1, 0.75**2 + 0.5**2])
+    assert heard(search, ERRORS[2] / 2) is search.leader
+
+
+def test_a_trial_that_trails_goes_on_only_if_it_helps_the_blend(search):
+    rival = heard(search, ERRORS[0])
+    for errors, state in [(ERRORS[0] * 2, "dropped"), (ERRORS[1] * 2, "running")]:
+        trailing = erring(errors)
+        trailing.rivals, search._blend_before[trailing] = [rival], search._blend
+        search._may_go_on(trailing)
+        assert trailing.state == state
 
 
 def test_remembering_takes_no_share_that_harms_new_rows():
