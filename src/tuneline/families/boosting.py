@@ -46,6 +46,8 @@ FIXED = {
     "force_col_wise": True,
     "feature_pre_filter": False,
     "min_data_in_bin": 1,
+    # Enough to place 255 bins. Its own 200,000 rows take three times the memory of their cells.
+    "bin_construct_sample_cnt": 50_000,
     "min_data_per_group": 20,
     "cat_l2": 5,
     "max_cat_to_onehot": 8,

@@ -9,7 +9,8 @@ from tuneline.arrays import Array
 from tuneline.model.transforms import TRANSFORMS
 from tuneline.model.transforms.transform import EncodingSpec, FitRows, Learnt, Transform
 
-CELLS_AT_ONCE = 1 << 22
+# Few enough to stay in the processor's cache.
+CELLS_AT_ONCE = 1 << 19
 
 
 def _joined(parts: Sequence[Learnt], width: int, features: Array) -> Array:
