@@ -11,7 +11,7 @@ Arrays = dict[str, Array]
 
 def spread(count: int, most: int) -> Array:
     """At most `most` evenly spaced positions among `count`, with both ends."""
-    return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(np.intp))
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
 
 
 def weighted_spread(count: int, most: int, weights: Array | None) -> Array:

@@ -1,6 +1,8 @@
 """Neural networks: multi-layer perceptrons, trained an epoch at a time."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import islice
 from types import MappingProxyType
 
@@ -22,10 +24,19 @@ from tuneline.metrics.information import Link
 from tuneline.model.learners.networks import Networks, Waves
 from tuneline.model.transforms.transform import EncodingSpec
 
+NETWORKS = Range(1, 5, integer=True)
+# On a large table networks are slow and differ little, so fewer are averaged.
+CELLS_IN_ALL_NETWORKS, FEWEST_NETWORKS = 4_000_000, 2
+# Smaller steps than these hold Python's lock for most of their time.
+FEWEST_ROWS_FOR_THREADS = 5000
 # Averaged networks overfit later than one does.
 EXTRA_EPOCHS = 1.2
 # On a large table the search tries no more epochs than the larger of these two allows.
 ENOUGH_EPOCHS, ENOUGH_ROWS_SEEN = 24, 1_500_000
+
+
+def _perceptrons(examples: Examples, values: Hyperparameters, seed: int) -> list[Perceptron]:
+    return [Perceptron(examples, values, [seed, one]) for one in range(values["networks"])]
 
 
 def _learner(networks: Sequence[Weights], columns: Array, link: Link) -> Networks:
@@ -73,10 +84,7 @@ class Mlp(Family):
             ),
             "ramps": RAMPS,
             "networks": Tunable(
-                1,
-                Range(1, 100, integer=True),
-                Range(1, 5, integer=True),
-                "how many networks are averaged",
+                1, Range(1, 100, integer=True), NETWORKS, "how many networks are averaged"
             ),
             "log_scale": LOG_SCALE,
             "derived": DERIVED,
@@ -93,17 +101,15 @@ class Mlp(Family):
             derived=values["derived"],
         )
 
-    def _networks(
-        self, examples: Examples, values: Hyperparameters, seed: int, steps: Sequence[int]
-    ) -> Iterator[Networks]:
-        members = [Perceptron(examples, values, [seed, one]) for one in range(values["networks"])]
-        epochs = zip(*(member.epochs() for member in members), strict=True)
-        for epoch, weights in enumerate(islice(epochs, steps[-1]), 1):
-            if epoch in steps:
-                yield _learner(weights, members[0].columns, examples.loss.link)
-
     def fit(self, examples: Examples, values: Hyperparameters, seed: int, threads: int) -> Networks:
-        return next(self._networks(examples, values, seed, [values["epochs"]]))
+        def trained(member: Perceptron) -> Weights:
+            return next(islice(member.epochs(), values["epochs"] - 1, None))
+
+        members = _perceptrons(examples, values, seed)
+        threads = threads if len(examples.target) >= FEWEST_ROWS_FOR_THREADS else 1
+        with ThreadPoolExecutor(threads) as pool:
+            networks = list(pool.map(trained, members))
+        return _learner(networks, members[0].columns, examples.loss.link)
 
     def staged(
         self,
@@ -113,7 +119,15 @@ class Mlp(Family):
         inputs: Array,
         steps: Sequence[int],
     ) -> Iterator[Array]:
-        return (networks(inputs) for networks in self._networks(examples, values, seed, steps))
+        members = _perceptrons(examples, values, seed)
+        epochs = zip(*(member.epochs() for member in members), strict=True)
+        for epoch, networks in enumerate(islice(epochs, steps[-1]), 1):
+            if epoch in steps:
+                yield _learner(networks, members[0].columns, examples.loss.link)(inputs)
+
+    def ranges_for(self, cells: int, outputs: int) -> dict[str, Dimension]:
+        most = max(FEWEST_NETWORKS, CELLS_IN_ALL_NETWORKS // cells)
+        return {"networks": replace(NETWORKS, high=min(NETWORKS.high, most))}
 
     def search_params(
         self, values: Hyperparameters, space: Mapping[str, Dimension], rows: int

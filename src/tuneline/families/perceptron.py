@@ -18,7 +18,7 @@ from tuneline.families.space import Hyperparameters
 BATCHES_PER_EPOCH = 12
 SMALLEST_BATCH, LARGEST_BATCH = 64, 256
 # On a larger table each epoch draws this many rows afresh, so that its time stops growing.
-MOST_ROWS_PER_EPOCH = 200_000
+MOST_ROWS_PER_EPOCH = 60_000
 # Share of the weights' running average that each epoch replaces.
 AVERAGING = 0.3
 MOMENTUM, MEMORY = 0.9, 0.98

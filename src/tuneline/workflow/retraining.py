@@ -36,7 +36,7 @@ def _draft(family: Family, member: MemberSpec, rows: Dataset) -> tuple[MemberSpe
     """What to refit, and the share that it has of the member's trees, rounds or networks."""
     values = family.defaults | member.values
     quick, size = family.quick_params(values, len(rows.target)), family.averaged or family.grown
-    if size and quick[size] / values[size] < LARGEST_DRAFT:
+    if size and quick[size] / values[size] <= LARGEST_DRAFT:
         return MemberSpec(member.family, quick), quick[size] / values[size]
     return MemberSpec(member.family, values), 1.0
 

@@ -36,6 +36,8 @@ def has_leading_zeros(cells: Distinct) -> bool:
     """Digits of one length, some of which begin with 0, are codes: `02116`."""
     if cells.cells.dtype.kind != "O":
         return False
+    if not any(cell_text(cell).isdecimal() for cell, _ in cells.sample(GLANCE_CELLS)):
+        return False
     texts = [cell_text(cell) for cell, _ in cells.sample(500)]
     widths = Counter(len(text) for text in texts if text.isdecimal() and text.startswith("0"))
     del widths[1]
