@@ -6,7 +6,7 @@ from helpers import made_up, prepared
 from sklearn.linear_model import LogisticRegression
 
 from tuneline.data.splits import TEST
-from tuneline.families import FAMILIES, boosting, linear_start, perceptron
+from tuneline.families import FAMILIES, boosting, linear_start, mlp, perceptron
 from tuneline.families.encoded import Sample
 from tuneline.families.family import Examples
 from tuneline.metrics import METRICS
@@ -83,6 +83,14 @@ def test_wild_cells_and_names_are_survived(tmp_path, family):
     frame = made_up().rename(columns={"age": 'a,"b" [é]: {c}'})
     frame.loc[::7, "income"] = np.resize([np.inf, 1e300, np.nan, -1e39], 43)
     assert np.isfinite(outputs(prepared(tmp_path, frame), family, quick(family))).all()
+
+
+def test_networks_trained_side_by_side_are_those_trained_in_turn(tmp_path, monkeypatch):
+    monkeypatch.setattr(mlp, "FEWEST_ROWS_FOR_THREADS", 1)
+    result, family = prepared(tmp_path, made_up()), FAMILIES["mlp"]
+    values = quick(family, epochs=5, networks=3, dropout=0.1)
+    *_, in_turn = encoded(result, family).staged(family, values, 0, result.test_features, [5])
+    assert (outputs(result, family, values, threads=2) == in_turn).all()
 
 
 def test_a_network_learns_from_epochs_that_draw_only_some_rows(tmp_path, monkeypatch):

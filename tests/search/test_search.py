@@ -127,3 +127,14 @@ def test_a_large_table_takes_larger_steps_unless_the_user_set_a_range(
     project.using(made_up(), changes).stages("prepare", "tune")
     tried = [one["hyperparameters"]["learning_rate"] for one in trials(project)]
     assert rates[0] <= min(tried) <= max(tried) <= rates[1]
+
+
+@pytest.mark.parametrize(("most", "averaged"), [(5, 2), (4, 4)])
+def test_a_large_table_averages_fewer_networks_unless_the_user_set_a_range(
+    project, monkeypatch, most, averaged
+):
+    monkeypatch.setattr("tuneline.families.mlp.CELLS_IN_ALL_NETWORKS", 10)
+    changes = {"tune.models": ["mlp"], "tune.trials": 1}
+    changes["tune.space.mlp.networks"] = {"low": 1, "high": most}
+    project.using(made_up(), changes).stages("prepare", "tune")
+    assert project.json("tune")["hyperparameters"]["networks"] == averaged
