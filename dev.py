@@ -29,7 +29,8 @@ def install() -> None:
     if stamp.exists() and stamp.read_bytes() == wanted:
         return
     print("Installing the pinned environment in .venv. This takes a minute or two, once.")
-    venv.create(VENV, with_pip=True)
+    # As `python -m venv` does, since copies fail over the links of an environment that it made.
+    venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
     pip = ["python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-deps"]
     run(*pip, "--requirement", "requirements.txt")
     run(*pip, "--no-build-isolation", "--editable", ".")
