@@ -20,7 +20,9 @@ def flaml(train: pd.DataFrame, test: pd.DataFrame, target: str, metric: str, sec
     from flaml import AutoML
 
     search, task = AutoML(), "regression" if metric == "rmse" else "classification"
-    options = {"metric": metric, "task": task, "ensemble": True, "n_jobs": 2, "verbose": 0}
+    options = {"metric": metric, "task": task, "n_jobs": 2, "verbose": 0}
+    # By default its stacker also gets the unscaled columns, which can ruin it.
+    options["ensemble"] = {"passthrough": False}
     search.fit(train.drop(columns=target), train[target], time_budget=_left(seconds), **options)
     if metric == "rmse":
         return search.predict(test)
