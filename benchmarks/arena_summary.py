@@ -43,7 +43,9 @@ def summarise(found: pd.DataFrame, published: pd.DataFrame, plot: Path | None) -
     print_markdown(seconds.join(errors).reset_index())
     measured = _methods(found, yardstick)
     print_markdown(measured.round(3))
+    floored = by_table["error"].div(yardstick, axis=0).clip(lower=LEAST_RATIO)
     for entrant in measured.entrant[1:]:
+        print(f"floored error, ours / {entrant}: {with_interval(floored.ours / floored[entrant])}")
         for cost in (one for one in COSTS if one in found):
             ratios = (by_table[cost]["ours"] / by_table[cost][entrant]).dropna().astype(float)
             if len(ratios):
